@@ -1,0 +1,1 @@
+"""Diagnosis and comparison, from predictions alone."""

@@ -1,0 +1,1 @@
+"""Readers, splits, and the prepared arrays that they become."""

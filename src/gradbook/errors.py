@@ -1,0 +1,16 @@
+"""The one exception that reaches users as a message instead of a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class GradbookError(Exception):
+    """A problem that the user can fix. The message names the file, the row or key, and the fix."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or lists the choices when none is near."""
+    choices = list(choices)
+    if nearest := difflib.get_close_matches(word, choices, n=1):
+        return f'Did you mean "{nearest[0]}"?'
+    return f"Choose from: {', '.join(choices[:30])}{', ...' if len(choices) > 30 else ''}."

@@ -1,0 +1,1 @@
+"""Architectures, each readable top to bottom."""

@@ -1,0 +1,20 @@
+"""The whole of params.yaml."""
+
+from typing import Literal
+
+from gradbook.params.data import DataParams, SplitParams
+from gradbook.params.evaluate import EvaluateParams
+from gradbook.params.model import AugmentParams, ModelParams
+from gradbook.params.section import Section, key
+from gradbook.params.train import TrainParams
+
+
+class Params(Section):
+    task: Literal["classification", "regression"] = key("classification", "classification or regression")
+    seed: int = key(0, "initialization, order, dropout, augmentation; never the split", ge=0, lt=2**31)
+    data: DataParams = key(DataParams(), "Where the examples are, and what they mean")
+    split: SplitParams = key(SplitParams(), "How examples are set aside from training")
+    augment: AugmentParams = key(AugmentParams(), "Random changes to training examples")
+    model: ModelParams = key(ModelParams(), "The network")
+    train: TrainParams = key(TrainParams(), "How it learns")
+    evaluate: EvaluateParams = key(EvaluateParams(), "How it is judged")

@@ -1,0 +1,62 @@
+"""Which rows make up each step of an epoch."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class EpochPlan:
+    """Batch i is `rows[bounds[i]:bounds[i + 1]]`. A step sums the gradients of `accumulation` batches."""
+
+    rows: np.ndarray
+    bounds: np.ndarray
+    accumulation: int = 1
+
+    @property
+    def steps(self) -> int:
+        return -(-(len(self.bounds) - 1) // self.accumulation)
+
+    def part(self, start: int, stop: int) -> "EpochPlan":
+        """The plan of steps `start` to `stop` alone."""
+        bounds = self.bounds[start * self.accumulation : stop * self.accumulation + 1]
+        return EpochPlan(self.rows[bounds[0] : bounds[-1]], bounds - bounds[0], self.accumulation)
+
+
+class Sampler(Protocol):
+    @property
+    def accumulates(self) -> bool:
+        """Whether any step spans several batches."""
+
+    def plan(self, seed: int, epoch: int) -> EpochPlan:
+        """A function of its arguments alone, which is what makes resuming exact."""
+
+    def steps(self, epoch: int) -> int: ...
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """Each example once per epoch. The batch grows geometrically to `growth` times its size."""
+
+    examples: int
+    batch_size: int
+    epochs: int = 1
+    growth: int = 1
+
+    @property
+    def accumulates(self) -> bool:
+        return self.growth > 1
+
+    def plan(self, seed: int, epoch: int) -> EpochPlan:
+        return self._cut(np.random.default_rng([seed, epoch]).permutation(self.examples), epoch)
+
+    def steps(self, epoch: int) -> int:
+        return self._cut(np.empty(0), epoch).steps
+
+    def _cut(self, rows: np.ndarray, epoch: int) -> EpochPlan:
+        starts = np.arange(0, self.examples, self.batch_size)
+        if self.batch_size > 1 and self.examples - starts[-1] == 1 and len(starts) > 1:
+            starts = starts[:-1]  # batch norm has no variance to measure in a batch of one
+        accumulation = round(self.growth ** (epoch / max(self.epochs - 1, 1)))
+        return EpochPlan(rows, np.append(starts, self.examples), accumulation)

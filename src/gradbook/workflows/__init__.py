@@ -1,0 +1,1 @@
+"""The stages, and what strings them together."""
