@@ -1,0 +1,164 @@
+"""TensorFlow's fused kernels. `portable` says what each one computes.
+
+Under `tf.distribute` a variable's handle is that of the calling replica's copy. Every replica
+applies the same summed gradient to its own copy, so the copies stay equal without further traffic.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from gradbook.nn.kernels import portable
+from gradbook.nn.kernels.portable import Tensor, Tensors
+from gradbook.nn.replicas import draw_rows
+
+_UNIT_TYPES = {8: tf.int8, 16: tf.int16, 32: tf.int32}
+
+
+def batch_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
+    if x.dtype == tf.float64:  # which the fused kernel lacks
+        return portable.batch_norm(x, gamma, beta, epsilon)
+    is_image = x.shape.rank == 4
+    images = x if is_image else tf.reshape(x, (-1, 1, 1, x.shape[-1]))
+    y, mean, variance, *_ = tf.raw_ops.FusedBatchNormV3(
+        x=images, scale=gamma, offset=beta, mean=[], variance=[], epsilon=epsilon, is_training=True
+    )
+    return (y if is_image else tf.reshape(y, _shape_for_reshape(x))), mean, variance
+
+
+def _shape_for_reshape(x: Tensor) -> Any:
+    """A constant where only the batch is unknown, which saves ops at every step."""
+    return (-1, *x.shape[1:]) if x.shape[1:].is_fully_defined() else tf.shape(x)
+
+
+def dropout(x: Tensor, rate: float, shape: Sequence[Any] | None, seed: Any, rescale: bool) -> Tensor:
+    # Random bits are most of dropout's cost, so each 32-bit word decides as many units as it can.
+    bits = bits_per_unit(rate)
+    levels, per_word = 2**bits, 32 // bits
+    dropped = min(round(rate * levels), levels - 1)
+    rows, *row_shape = portable.mask_shape(x, shape)
+    units = math.prod(row_shape)
+    words_per_row = (units + per_word - 1) // per_word
+    key = tf.cast(seed.next(), tf.int32)  # XLA takes no wider seed
+
+    def draw(count: Any) -> Tensor:
+        return tf.random.stateless_uniform((count, words_per_row), key, None, None, tf.int32)
+
+    words = draw(1) if rows is None else draw_rows(draw, rows)
+    rows = 1 if rows is None else rows
+    draws = tf.bitcast(words, _UNIT_TYPES[bits])
+    if not isinstance(units, int) or units % per_word:
+        draws = tf.reshape(draws, (rows, words_per_row * per_word))[:, :units]
+    keep = tf.cast(tf.reshape(draws, (rows, *row_shape)) >= dropped - levels // 2, x.dtype)
+    return x * (keep * (levels / (levels - dropped)) if rescale else keep)
+
+
+def bits_per_unit(rate: float) -> int:
+    """8 if they hit the rate exactly; 16 if they hit it and 1 - rate to a part in 1,000; else 32."""
+    if (rate * 2**8) % 1 == 0:
+        return 8
+    return 16 if abs(round(rate * 2**16) / 2**16 - rate) <= min(rate, 1 - rate) / 1000 else 32
+
+
+def gather(table: Tensor, indices: Tensor) -> Tensor:
+    return tf.raw_ops.GatherV2(params=table, indices=indices, axis=0)
+
+
+def _handle(variable: Any) -> Tensor:
+    return (variable.value if isinstance(variable, keras.Variable) else variable).handle
+
+
+def scale_variables(variables: Tensors, factor: Tensor) -> None:
+    for w in map(_handle, variables):
+        value = tf.raw_ops.ReadVariableOp(resource=w, dtype=factor.dtype)
+        tf.raw_ops.AssignVariableOp(resource=w, value=tf.raw_ops.Mul(x=value, y=factor))
+
+
+def descent_step(variables: Tensors, grads: Tensors, rate: Tensor) -> None:
+    for w, g in zip(variables, grads, strict=True):
+        if isinstance(g, tf.IndexedSlices):
+            tf.raw_ops.ResourceScatterSub(resource=_handle(w), indices=g.indices, updates=rate * g.values)
+        else:
+            tf.raw_ops.ResourceApplyGradientDescent(var=_handle(w), alpha=rate, delta=g)
+
+
+def _momentum_kernel(op: Callable[..., Any]) -> Callable[..., None]:
+    def step(
+        variables: Tensors, grads: Tensors, velocities: Tensors, rate: Tensor, beta: Tensor, nesterov: bool
+    ) -> None:
+        for w, g, v in zip(variables, grads, velocities, strict=True):
+            op(var=_handle(w), accum=_handle(v), lr=rate, grad=g, momentum=beta, use_nesterov=nesterov)
+
+    return step
+
+
+momentum_step = _momentum_kernel(tf.raw_ops.ResourceApplyMomentum)
+velocity_step = _momentum_kernel(tf.raw_ops.ResourceApplyKerasMomentum)
+
+
+def rmsprop_step(
+    variables: Tensors, grads: Tensors, squares: Tensors, rate: Tensor, rho: Tensor, epsilon: Tensor
+) -> None:
+    # TensorFlow's RMSProp kernel has ε under the root. Its Adagrad kernel has it outside, and
+    # becomes RMSProp when the sum of squares decays first and g comes in scaled by √(1 - ρ).
+    scale_variables(squares, rho)
+    share = tf.sqrt(1 - rho)
+    rate = rate / share
+    for w, g, s in zip(variables, grads, squares, strict=True):
+        tf.raw_ops.ResourceApplyAdagradV2(
+            var=_handle(w), accum=_handle(s), lr=rate, epsilon=epsilon, grad=tf.raw_ops.Mul(x=g, y=share)
+        )
+
+
+def adam_step(
+    variables: Tensors,
+    grads: Tensors,
+    means: Tensors,
+    squares: Tensors,
+    rate: Tensor,
+    beta_1: Tensor,
+    beta_2: Tensor,
+    epsilon: Tensor,
+) -> None:
+    zero = tf.zeros((), rate.dtype)  # as β^t, it turns the kernel's own bias correction off
+    for w, g, m, s in zip(variables, grads, means, squares, strict=True):
+        tf.raw_ops.ResourceApplyAdam(
+            var=_handle(w),
+            m=_handle(m),
+            v=_handle(s),
+            beta1_power=zero,
+            beta2_power=zero,
+            lr=rate,
+            beta1=beta_1,
+            beta2=beta_2,
+            epsilon=epsilon,
+            grad=g,
+        )
+
+
+def densify(grad: Tensor) -> Tensor:
+    if isinstance(grad, tf.IndexedSlices):
+        return tf.math.unsorted_segment_sum(grad.values, grad.indices, grad.dense_shape[0])
+    return tf.convert_to_tensor(grad)
+
+
+def replica_count() -> int:
+    context = tf.distribute.get_replica_context()
+    return context.num_replicas_in_sync if context else 1
+
+
+def sum_across_replicas(tensors: Tensors) -> list[Tensor]:
+    if replica_count() == 1:
+        return list(tensors)
+    return tf.distribute.get_replica_context().all_reduce("SUM", [densify(t) for t in tensors])
+
+
+def gradients(function: Callable[[list[Tensor]], Tensor], values: Tensors) -> list[Tensor]:
+    tensors = [tf.convert_to_tensor(value) for value in values]
+    with tf.GradientTape() as tape:
+        tape.watch(tensors)
+        result = function(tensors)
+    return [densify(g) for g in tape.gradient(result, tensors, unconnected_gradients="zero")]

@@ -1,0 +1,26 @@
+"""Layers. Each takes the arguments of the Keras layer that it stands in for."""
+
+from gradbook.nn.layers.augmentation import RandomBrightness, RandomContrast, RandomCutout
+from gradbook.nn.layers.batch_norm import BatchNorm
+from gradbook.nn.layers.dropout import Dropout
+from gradbook.nn.layers.example_norms import GroupNorm, InstanceNorm, LayerNorm
+from gradbook.nn.layers.geometry import RandomCrop, RandomFlip, RandomRotation, RandomShift
+from gradbook.nn.layers.prelu import PReLU
+from gradbook.nn.layers.standardize import Standardize
+
+__all__ = [
+    "BatchNorm",
+    "Dropout",
+    "GroupNorm",
+    "InstanceNorm",
+    "LayerNorm",
+    "PReLU",
+    "RandomBrightness",
+    "RandomContrast",
+    "RandomCrop",
+    "RandomCutout",
+    "RandomFlip",
+    "RandomRotation",
+    "RandomShift",
+    "Standardize",
+]

@@ -1,0 +1,104 @@
+"""Batch normalization."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from gradbook.nn import kernels
+from gradbook.nn.kernels.portable import statistics_dtype
+
+
+@keras.saving.register_keras_serializable("gradbook")
+class BatchNorm(keras.layers.BatchNormalization):
+    """Normalize each channel over the batch, and remember the statistics for evaluation.
+
+        y = γ·(x - μ) / √(σ² + ε) + β
+
+        running mean     ← momentum·running + (1 - momentum)·μ
+        running variance ← momentum·running + (1 - momentum)·σ²·n / (n - 1)
+
+    μ and σ² are taken over the n unmasked values of a channel. One value says nothing about spread,
+    so it leaves the running variance alone. Keras tracks the biased variance, with a momentum of
+    0.99 that lags far behind in a short run. PyTorch tracks what we do; it calls this momentum
+    0.1, and its ε is 1e-5 where Keras's and ours is 1e-3.
+
+    `freeze_statistics=True` trains γ and β on top of the running statistics; `trainable=False`
+    freezes all four. `synchronized=True` takes the statistics over all `tf.distribute` replicas.
+    `renorm=True` is Keras's own code.
+
+    >>> layer = BatchNorm(momentum=0.0)
+    >>> _ = layer(ops.array([[1.0], [2.0], [3.0], [4.0]]), training=True)
+    >>> round(layer.moving_variance.numpy().item(), 3)
+    1.667
+
+    Reference: Ioffe and Szegedy, ICML 2015.
+    """
+
+    def __init__(
+        self,
+        axis: int = -1,
+        momentum: float = 0.9,
+        *args: Any,
+        synchronized: bool = False,
+        freeze_statistics: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        # Keras refuses the argument on JAX, where a sharded batch is already one array.
+        on_jax = keras.backend.backend() == "jax"
+        super().__init__(axis, momentum, *args, synchronized=synchronized and not on_jax, **kwargs)
+        self.synchronized = synchronized
+        self.freeze_statistics = freeze_statistics
+
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+        training = bool(training) and self.trainable and not self.freeze_statistics
+        if not training or self.renorm:
+            return super().call(inputs, training=training, mask=mask)
+        rank = len(inputs.shape)
+        if mask is not None and len(mask.shape) != rank - 1:
+            raise ValueError(
+                f"A mask for inputs of shape {inputs.shape} has every axis but the channels, "
+                f"but this one has shape {mask.shape}."
+            )
+        channels_last = self.axis % rank == rank - 1
+        x = ops.cast(inputs if channels_last else ops.moveaxis(inputs, self.axis, -1), self.compute_dtype)
+        dtype, channels = statistics_dtype(x.dtype), x.shape[-1]
+        gamma = ops.cast(self.gamma, dtype) if self.scale else ops.ones(channels, dtype)
+        beta = ops.cast(self.beta, dtype) if self.center else ops.zeros(channels, dtype)
+
+        if mask is not None or (self.synchronized and kernels.replica_count() > 1):
+            y, mean, variance, count = self._normalize_by_sums(x, gamma, beta, mask)
+            size = count * channels
+        else:
+            y, mean, variance = kernels.batch_norm(x, gamma, beta, self.epsilon)
+            size = ops.size(x)
+        self._track(self.moving_mean, mean, size > 0)
+        self._track(self.moving_variance, variance, size > channels)
+        return y if channels_last else ops.moveaxis(y, -1, self.axis)
+
+    def _normalize_by_sums(self, x: Any, gamma: Any, beta: Any, mask: Any) -> tuple[Any, Any, Any, Any]:
+        """Sums and counts add up over uneven shares of a batch, which means do not."""
+        total = kernels.sum_across_replicas if self.synchronized else list
+        wide = ops.reshape(ops.cast(x, gamma.dtype), (-1, x.shape[-1]))  # (values, channels)
+        keep = None if mask is None else ops.reshape(ops.cast(mask, "bool"), (-1, 1))
+
+        def real(values: Any) -> Any:
+            return values if keep is None else ops.where(keep, values, 0)
+
+        count = ops.shape(wide)[0] if keep is None else ops.count_nonzero(keep)
+        sums, count = total([ops.sum(real(wide), 0), ops.cast(count, wide.dtype)])
+        divisor = ops.maximum(count, 1)
+        mean = sums / divisor
+        centred = wide - mean
+        (squares,) = total([ops.sum(ops.square(real(centred)), 0)])
+        y = centred * (gamma * ops.rsqrt(squares / divisor + self.epsilon)) + beta
+        y = ops.reshape(ops.cast(y, x.dtype), ops.shape(x))
+        return y, mean, squares / ops.maximum(count - 1, 1), count
+
+    def _track(self, running: Any, batch: Any, is_defined: Any) -> None:
+        old = ops.cast(running, batch.dtype)
+        new = old * self.momentum + batch * (1 - self.momentum)
+        running.assign(ops.cast(ops.where(is_defined, new, old), running.dtype))
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"freeze_statistics": self.freeze_statistics}

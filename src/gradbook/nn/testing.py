@@ -1,0 +1,1 @@
+"""Checks for layers, ours and yours."""
