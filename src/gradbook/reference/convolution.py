@@ -68,6 +68,10 @@ def cross_correlate_backward(
         dx[n, Si + u, Sj + v, c] += Σ_o k[u, v, c, o] dy[n, i, j, o]
 
     The map from dy to dx is the transposed convolution.
+
+    >>> x, kernel = np.arange(3.0).reshape(1, 1, 3, 1), np.ones((1, 2, 1, 1))
+    >>> [gradient.ravel() for gradient in cross_correlate_backward(np.ones((1, 1, 2, 1)), x, kernel)]
+    [array([1., 2., 1.]), array([1., 3.]), array([2.])]
     """
     patches = extract_patches(x, kernel.shape[:2], stride, padding)
     dkernel = np.einsum("nijuvc,nijo->uvco", patches, dy)
@@ -90,7 +94,12 @@ def convolve(x: Array, kernel: Array, bias: Array, stride: int = 1, padding: int
 def convolve_backward(
     dy: Array, x: Array, kernel: Array, stride: int = 1, padding: int = 0
 ) -> tuple[Array, Array, Array]:
-    """Return (dx, dk, db): those of cross-correlation, with dk turned back."""
+    """Return (dx, dk, db): those of cross-correlation, with dk turned back.
+
+    >>> x, kernel = np.arange(3.0).reshape(1, 1, 3, 1), np.ones((1, 2, 1, 1))
+    >>> convolve_backward(np.ones((1, 1, 2, 1)), x, kernel)[1].ravel()
+    array([3., 1.])
+    """
     dx, dturned, dbias = cross_correlate_backward(dy, x, kernel[::-1, ::-1], stride, padding)
     return dx, dturned[::-1, ::-1], dbias
 
@@ -127,7 +136,11 @@ def average_pool(x: Array, size: int, stride: int) -> Array:
 
 
 def average_pool_backward(dy: Array, x: Array, size: int, stride: int) -> Array:
-    """Each window's gradient is shared equally among its size² values."""
+    """Each window's gradient is shared equally among its size² values.
+
+    >>> average_pool_backward(np.ones((1, 1, 1, 1)), np.zeros((1, 2, 2, 1)), size=2, stride=2).ravel()
+    array([0.25, 0.25, 0.25, 0.25])
+    """
     dpatches = dy[:, :, :, None, None] * np.full((size, size, 1), 1 / size**2)
     return extract_patches_backward(dpatches, x, stride)
 
@@ -149,7 +162,11 @@ def extract_patches(x: Array, window: tuple[int, ...], stride: int = 1, padding:
 
 
 def extract_patches_backward(dpatches: Array, x: Array, stride: int = 1, padding: int = 0) -> Array:
-    """Put each patch's gradient back where it came from. Where patches overlap, gradients add."""
+    """Put each patch's gradient back where it came from. Where patches overlap, gradients add.
+
+    >>> extract_patches_backward(np.ones((1, 1, 2, 1, 2, 1)), np.zeros((1, 1, 3, 1))).ravel()
+    array([1., 2., 1.])
+    """
     _, height, width, _ = x.shape
     dpadded = _pad(np.zeros(x.shape), padding)
     for i, j, down, across in _windows(dpatches, stride):

@@ -41,7 +41,11 @@ def inverted_dropout(x: Array, mask: Array, rate: float, training: bool = True) 
 
 
 def inverted_dropout_backward(dy: Array, mask: Array, rate: float, training: bool = True) -> Array:
-    """The layer multiplies each unit by a constant, so the gradient gets the same factor."""
+    """The layer multiplies each unit by a constant, so the gradient gets the same factor.
+
+    >>> inverted_dropout_backward(np.ones(2), np.array([1.0, 0.0]), rate=0.5)
+    array([2., 0.])
+    """
     return inverted_dropout(dy, mask, rate, training)
 
 
@@ -55,5 +59,9 @@ def original_dropout(x: Array, mask: Array, rate: float, training: bool = True) 
 
 
 def original_dropout_backward(dy: Array, mask: Array, rate: float, training: bool = True) -> Array:
-    """dx = m dy while training, and (1 - rate) dy in evaluation."""
+    """dx = m dy while training, and (1 - rate) dy in evaluation.
+
+    >>> original_dropout_backward(np.ones(2), np.array([1.0, 0.0]), rate=0.5)
+    array([1., 0.])
+    """
     return original_dropout(dy, mask, rate, training)

@@ -81,7 +81,12 @@ def batch_norm(x: Array, gamma: Array, beta: Array, epsilon: float = EPSILON) ->
 def batch_norm_backward(
     dy: Array, x: Array, gamma: Array, epsilon: float = EPSILON
 ) -> tuple[Array, Array, Array]:
-    """dx̂ = γ dy goes on through `normalize_backward`; dγ = Σ dy x̂ and dβ = Σ dy."""
+    """dx̂ = γ dy goes on through `normalize_backward`; dγ = Σ dy x̂ and dβ = Σ dy.
+
+    >>> dy, x = np.array([[0.0], [1.0]]), np.array([[1.0], [3.0]])
+    >>> batch_norm_backward(dy, x, np.ones(1), epsilon=0.0)[1:]
+    (array([1.]), array([1.]))
+    """
     axes = _all_but_channels(x)
     dx = normalize_backward(dy * gamma, x, axes, epsilon)
     return dx, *_scale_and_shift_backward(dy, normalize(x, axes, epsilon))
@@ -123,7 +128,12 @@ def frozen_batch_norm(
 def frozen_batch_norm_backward(
     dy: Array, x: Array, gamma: Array, mean: Array, variance: Array, epsilon: float = EPSILON
 ) -> tuple[Array, Array, Array]:
-    """The statistics are constants, so only the direct path is left: dx = γ dy / sqrt(σ² + ε)."""
+    """The statistics are constants, so only the direct path is left: dx = γ dy / sqrt(σ² + ε).
+
+    >>> dy, x, one = np.ones((1, 1)), np.array([[7.0]]), np.ones(1)
+    >>> frozen_batch_norm_backward(dy, x, one, mean=one, variance=4 * one, epsilon=0.0)
+    (array([[0.5]]), array([3.]), array([1.]))
+    """
     deviation = np.sqrt(variance + epsilon)
     return dy * gamma / deviation, *_scale_and_shift_backward(dy, (x - mean) / deviation)
 
@@ -142,7 +152,11 @@ def layer_norm(x: Array, gamma: Array, beta: Array, epsilon: float = EPSILON) ->
 def layer_norm_backward(
     dy: Array, x: Array, gamma: Array, epsilon: float = EPSILON
 ) -> tuple[Array, Array, Array]:
-    """The three paths of `normalize_backward`, along the channels."""
+    """The three paths of `normalize_backward`, along the channels.
+
+    >>> layer_norm_backward(np.ones((1, 2)), np.array([[1.0, 3.0]]), np.ones(2), epsilon=0.0)
+    (array([[0., 0.]]), array([-1.,  1.]), array([1., 1.]))
+    """
     dx = normalize_backward(dy * gamma, x, (-1,), epsilon)
     return dx, *_scale_and_shift_backward(dy, normalize(x, (-1,), epsilon))
 
@@ -161,7 +175,12 @@ def group_norm(x: Array, gamma: Array, beta: Array, groups: int, epsilon: float 
 def group_norm_backward(
     dy: Array, x: Array, gamma: Array, groups: int, epsilon: float = EPSILON
 ) -> tuple[Array, Array, Array]:
-    """The three paths of `normalize_backward`, within each group of each example."""
+    """The three paths of `normalize_backward`, within each group of each example.
+
+    >>> x = np.array([[1.0, 3.0, 50.0, 10.0]])
+    >>> group_norm_backward(np.ones((1, 4)), x, np.ones(4), groups=2, epsilon=0.0)[1]
+    array([-1.,  1.,  1., -1.])
+    """
     grouped = _grouped(x, groups)
     dx = normalize_backward(_grouped(dy * gamma, groups), grouped, (1, 3), epsilon)
     x_hat = normalize(grouped, (1, 3), epsilon)
@@ -182,7 +201,12 @@ def instance_norm(x: Array, gamma: Array, beta: Array, epsilon: float = EPSILON)
 def instance_norm_backward(
     dy: Array, x: Array, gamma: Array, epsilon: float = EPSILON
 ) -> tuple[Array, Array, Array]:
-    """`group_norm_backward` with one group per channel."""
+    """`group_norm_backward` with one group per channel.
+
+    >>> dy, x = np.array([[[0.0], [2.0]]]), np.array([[[1.0], [3.0]]])
+    >>> instance_norm_backward(dy, x, np.ones(1), epsilon=0.0)[1:]
+    (array([2.]), array([2.]))
+    """
     return group_norm_backward(dy, x, gamma, x.shape[-1], epsilon)
 
 
