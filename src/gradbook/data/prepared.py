@@ -1,16 +1,22 @@
 """The layout of data/prepared: a folder of .npy arrays per split, and prepared.json."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gradbook.errors import GradbookError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 FORMAT_VERSION = 1
+ROWS_FILE = "rows.parquet"
 SPLITS = ("train", "train_dev", "dev", "test")
 
 Arrays = Mapping[str, np.ndarray]
@@ -37,9 +43,14 @@ class Prepared:
     def summary(self) -> dict[str, Any]:
         """`format_version`, `fingerprint` (of every array), `preprocessing`, `splits` and `notes`.
 
-        Each split has its `examples` (a count), `origin` (a phrase) and `fingerprint`.
+        Each split has its `examples` (a count), `origin` (a phrase) and `fingerprint`, which is of its
+        raw rows and targets, so that another image size or one input fewer leaves it unchanged.
+        `natural_repeats` is true where rows with equal inputs are to be expected on both sides.
         """
-        return json.loads((self.folder / "prepared.json").read_bytes())
+        summary = json.loads((self.folder / "prepared.json").read_bytes())
+        if summary.get("format_version") != FORMAT_VERSION:
+            raise GradbookError("Another version of gradbook prepared this data. Run `dvc repro`.")
+        return summary
 
     @property
     def splits(self) -> list[str]:
@@ -47,7 +58,17 @@ class Prepared:
         return [name for name in SPLITS if self.summary["splits"].get(name, {}).get("examples")]
 
     def arrays(self, split: str) -> dict[str, np.ndarray]:
-        """Memory-mapped, by the names of the preprocessing's features and targets."""
+        """Memory-mapped, by the names of the preprocessing's features and targets.
+
+        `example_hash` is a hash of each row's raw inputs. Under `split.folds`, `fold` is the fold that
+        scores the row, or -1 if none does.
+        """
         return {
             path.stem: np.load(path, mmap_mode="r") for path in sorted((self.folder / split).glob("*.npy"))
         }
+
+    def rows(self, split: str) -> pd.DataFrame:
+        """Each example's `origin` and `source` (main or production), then its columns as they were read."""
+        import pandas as pd
+
+        return pd.read_parquet(self.folder / split / ROWS_FILE)

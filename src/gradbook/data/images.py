@@ -1,0 +1,56 @@
+"""Image files of any size and mode, decoded upright into 8-bit grey or RGB."""
+
+import functools
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from gradbook.data.limits import MAX_PIXELS
+from gradbook.errors import GradbookError
+
+
+def decode_image(source: Path | bytes, at_least: int) -> Image.Image:
+    """A JPEG is decoded at a fraction of its size, which is much faster, down to `at_least` pixels a side."""
+    _configure_pillow()
+    name = source if isinstance(source, Path) else "An image"
+    try:
+        with Image.open(source if isinstance(source, Path) else io.BytesIO(source)) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            image.draft(None, (at_least, at_least))
+            image.load()
+            ImageOps.exif_transpose(image, in_place=True)
+            return flatten(image)
+    except Image.DecompressionBombError as error:
+        raise GradbookError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels. Shrink it.") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        cause = "not an image file" if isinstance(error, Image.UnidentifiedImageError) else error
+        raise GradbookError(f"{name} cannot be read as an image ({cause}). Replace or remove it.") from error
+
+
+def flatten(image: Image.Image) -> Image.Image:
+    """Mode L or RGB, with anything transparent laid on white."""
+    if image.mode.startswith("I") or image.mode == "F":
+        # Pillow's own conversion clips these at 255 rather than scale them.
+        values = np.asarray(image)
+        full_scale = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
+        grey = np.rint(np.clip(np.nan_to_num(values / full_scale), 0, 1) * 255).astype(np.uint8)
+        if "transparency" in image.info:
+            grey[values == image.info["transparency"]] = 255
+        return Image.fromarray(grey)
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == mode else image.convert(mode)
+
+
+@functools.cache
+def _configure_pillow() -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below what phones take
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)

@@ -1,0 +1,86 @@
+"""From the values in target columns to a fixed list of classes."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gradbook.data.examples import Examples, Note
+from gradbook.data.limits import MAX_CLASSES
+from gradbook.errors import GradbookError, suggestion
+from gradbook.params.data import DataParams
+
+
+def settle_targets(examples: Examples, data: DataParams) -> Examples:
+    """Apply `data.label_map`, list the classes, and leave out the rows that have no target at all."""
+    spellings = {str(other): str(label) for other, label in data.label_map.items()}
+    table, classes, seen = examples.table.copy(deep=False), {}, set()
+    for name, kind in examples.targets.items():
+        if kind == "number":
+            continue
+        separator = data.label_separator if kind == "labels" else None
+        cells = {cell: labels_in(cell, separator) for cell in table[name].dropna().unique()}
+        seen |= {label for labels in cells.values() for label in labels}
+        mapped = {cell: sorted({spellings.get(one, one) for one in labels}) for cell, labels in cells.items()}
+        joined = {cell: (separator or "").join(labels) for cell, labels in mapped.items()}
+        table[name] = table[name].astype("category").map(joined).astype("str").astype("category")
+        known = [spellings.get(label, label) for label in examples.classes.get(name, ())]
+        present = {label for labels in mapped.values() for label in labels}
+        classes[name] = tuple(dict.fromkeys([*known, *sorted(present, key=_natural_order)]))
+        _check_classes(name, classes[name], least=1 if separator else 2)
+    if spellings and seen.isdisjoint([*spellings, *spellings.values()]):
+        label = next(iter(spellings))
+        raise GradbookError(
+            f'params.yaml: data.label_map has "{label}", which is no label. {suggestion(label, sorted(seen))}'
+        )
+
+    settings = {**examples.settings, "label_separator": data.label_separator}
+    examples = replace(examples, table=table, classes=classes, settings=settings)
+    return _without_unlabelled(examples)
+
+
+def labels_in(cell: str, separator: str | None) -> list[str]:
+    return [label.strip() for label in cell.split(separator) if label.strip()] if separator else [cell]
+
+
+def other_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Map labels that differ only in case, spacing or a final full stop to the commonest of them."""
+    alike: dict[str, list[str]] = {}
+    for label in sorted(counts, key=lambda label: (label.endswith("."), -counts[label], label)):
+        folded = " ".join(label.rstrip(".").split())
+        # Single letters differ by case on purpose, as in handwriting.
+        alike.setdefault(folded.casefold() if len(folded) > 1 else folded, []).append(label)
+    return {other: first for first, *others in alike.values() for other in others}
+
+
+def _natural_order(label: str) -> tuple[float, list[str | int], str]:
+    """Numbers by value, and `class 2` before `class 10`."""
+    number = float(label) if re.fullmatch(r"[-+]?\d+(\.\d+)?", label) else np.inf
+    pieces: Iterable[str] = re.split(r"(\d{1,18})", label.casefold())
+    return number, [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], label
+
+
+def _check_classes(name: str, classes: tuple[str, ...], least: int) -> None:
+    if len(classes) < least:
+        found = f'only the value "{classes[0]}"' if classes else "no values"
+        raise GradbookError(f'The target "{name}" has {found}, so there is nothing to tell apart.')
+    if len(classes) > MAX_CLASSES:
+        raise GradbookError(
+            f'The target "{name}" has {len(classes):,} classes, past the limit of {MAX_CLASSES:,}. '
+            "If it is a quantity, use `task: regression`."
+        )
+
+
+def _without_unlabelled(examples: Examples) -> Examples:
+    missing = pd.DataFrame({name: examples.column(name).isna() for name in examples.targets})
+    for name in missing.columns[missing.all()]:
+        raise GradbookError(f'The target "{name}" has no values.')
+    unlabelled = missing.all(axis=1).to_numpy()
+    if not (count := int(unlabelled.sum())):
+        return examples
+    text = (
+        f"Left out {count:,} rows that have no target, such as {examples.origin(int(unlabelled.argmax()))}."
+    )
+    return examples.take(~unlabelled).with_notes(Note(kind="unlabelled", text=text, count=count))

@@ -1,0 +1,113 @@
+"""Numbers, booleans and dates, as one array of standardized floats."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gradbook.data.parallel import parallel_map
+from gradbook.features.schema import Feature
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gradbook.data.examples import Examples, Note
+
+CYCLE_DAYS = {"year": 365.2425, "week": 7.0, "day": 1.0}
+FURTHEST = 10.0  # deviations; a wild value must not swamp the other columns
+
+
+@dataclass(frozen=True)
+class NumbersCodec:
+    """Each column gives its value, then a date's cycles, then a flag if train had gaps in it.
+
+        z = (f(x) - mean) / deviation,   f(x) = asinh((x - median) / knee) if skewed, else x - median
+
+    asinh is linear near the median and logarithmic far from it, on either side. It keeps the order
+    of the values. A missing value becomes the median.
+    """
+
+    columns: list[dict[str, Any]]
+
+    @classmethod
+    def fit(cls, train: Examples, columns: list[str]) -> NumbersCodec:
+        return cls(parallel_map(lambda name: _fit_column(name, train.column(name)), columns))
+
+    def feature(self, name: str) -> Feature:
+        behind = [
+            column["name"]
+            for column in self.columns
+            for _ in range(1 + 2 * len(column["cycles"]) + column["flag"])
+        ]
+        return Feature(name, "numbers", (len(behind),), "float32", tuple(behind))
+
+    def encode(self, examples: Examples) -> np.ndarray:
+        encoded = parallel_map(lambda column: _encode(column, examples.column(column["name"])), self.columns)
+        return np.stack([part for parts in encoded for part in parts], axis=1)
+
+    def losses(self, examples: Examples) -> list[Note]:
+        return []
+
+
+def _floats(values: pd.Series) -> np.ndarray:
+    """Dates count in days."""
+    if values.dtype.kind == "M":
+        return (values.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    return values.to_numpy(np.float64)
+
+
+def _fit_column(name: str, values: pd.Series) -> dict[str, Any]:
+    numbers = _floats(values)
+    known = numbers[~np.isnan(numbers)]
+    flag = len(known) < len(numbers)
+    known = known if len(known) else np.zeros(1)
+    median = float(np.median(known))
+    offsets = known - median
+    knee = None
+    if _is_skewed(offsets):
+        knee = float(np.median(np.abs(offsets[offsets != 0])))
+        offsets = np.arcsinh(offsets / knee)
+    is_date = values.dtype.kind == "M"
+    cycles = [cycle for cycle, days in CYCLE_DAYS.items() if is_date and _shows_cycle(known, days)]
+    return {
+        "name": name,
+        "median": median,
+        "knee": knee,
+        "mean": float(offsets.mean()),
+        "deviation": float(offsets.std()),
+        "cycles": cycles,
+        "flag": flag,
+    }
+
+
+def _is_skewed(offsets: np.ndarray) -> bool:
+    """Lopsided or heavy-tailed, by the third and fourth moments."""
+    if len(np.unique(offsets[:1000])) <= 2 and len(np.unique(offsets)) <= 2:
+        return False
+    z = offsets / np.abs(offsets).max()
+    z = (z - z.mean()) / z.std()
+    return bool(abs((z * z * z).mean()) > 1.5 or (z * z * z * z).mean() > 10)
+
+
+def _shows_cycle(days: np.ndarray, period: float) -> bool:
+    """Whether train goes round the cycle, and stops at more than one point of it."""
+    return bool(np.ptp(days) >= 0.9 * period and np.ptp(days % period) > 1e-6)
+
+
+def _encode(column: dict[str, Any], values: pd.Series) -> list[np.ndarray]:
+    numbers = _floats(values)
+    missing = np.isnan(numbers)
+    offsets = np.where(missing, 0.0, numbers - column["median"])
+    if column["knee"]:
+        offsets = np.arcsinh(offsets / column["knee"])
+    # The network learns nothing about a column that is constant in train, so it must stay constant.
+    scale = 1 / column["deviation"] if column["deviation"] else 0.0
+    parts = [np.clip((offsets - column["mean"]) * scale, -FURTHEST, FURTHEST)]
+    for cycle in column["cycles"]:
+        angle = 2 * np.pi * (numbers % CYCLE_DAYS[cycle]) / CYCLE_DAYS[cycle]
+        parts += [np.where(missing, 0.0, np.sqrt(2) * wave(angle)) for wave in (np.sin, np.cos)]
+    if column["flag"]:
+        parts.append(missing)
+    return [part.astype(np.float32) for part in parts]

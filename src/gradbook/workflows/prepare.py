@@ -1,0 +1,40 @@
+"""The `prepare` stage: read, split, fit on train, and write arrays."""
+
+import hashlib
+import logging
+
+from gradbook.data.prepared import FORMAT_VERSION
+from gradbook.data.splits import split_examples
+from gradbook.data.writing import write_split
+from gradbook.tasks import task_type
+from gradbook.workflows.project import Layout, Project, write_json
+
+logger = logging.getLogger(__name__)
+
+
+def prepare(project: Project, out: Layout) -> None:
+    params = project.params
+    examples = task_type(params.task).read(params)
+    splits = split_examples(examples, params.split)
+    preprocessing = task_type(params.task).fit(splits.train, params).preprocessing
+
+    notes = [*splits.notes, *preprocessing.losses(examples)]
+    for note in notes:
+        logger.warning(note["text"])
+    digests, summaries = [], {}
+    for name, split in splits.parts.items():
+        if count := len(split.examples):
+            digests.append(write_split(out.prepared / name, split, preprocessing.encode))
+            logger.info(f"{name}: {count:,} examples ({split.origin})")
+        fingerprint = hashlib.sha256(split.identity.tobytes()).hexdigest()
+        summaries[name] = {"examples": count, "origin": split.origin, "fingerprint": fingerprint}
+
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "fingerprint": hashlib.sha256("".join(digests).encode()).hexdigest(),
+        "splits": summaries,
+        "notes": notes,
+        "natural_repeats": splits.natural_repeats,
+        "preprocessing": preprocessing.to_json(),
+    }
+    write_json(out.prepared / "prepared.json", summary)
