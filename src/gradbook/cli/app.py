@@ -13,6 +13,7 @@ from gradbook.errors import GradbookError
 # "module:function" below gradbook.cli. Each module imports its heavy libraries inside the function.
 COMMANDS = [
     "stages:prepare",
+    "stages:baseline",
     "stages:train",
     "stages:evaluate",
     "stages:report",

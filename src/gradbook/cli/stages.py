@@ -6,6 +6,11 @@ def prepare() -> None:
     _run("prepare")
 
 
+def baseline() -> None:
+    """Fit the simple models that the network has to beat."""
+    _run("baseline")
+
+
 def train() -> None:
     """Train the network, carrying on from a checkpoint if there is one."""
     _run("train")

@@ -13,6 +13,7 @@ ScheduleName = Literal[
 class TrainParams(Section):
     epochs: int = key(8, "passes over the training set", ge=1)
     batch_size: int = key(128, "examples per step", ge=1)
+    examples: int | None = key(None, "train on only this many examples", ge=2, rare=True)
     batch_growth: int = key(1, "the batch grows to this multiple by the last epoch", ge=1, rare=True)
     optimizer: Literal["adamw", "adam", "sgd", "momentum", "nesterov", "rmsprop"] = key(
         "adamw", "adamw, adam, sgd, nesterov or rmsprop"

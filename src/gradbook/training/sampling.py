@@ -23,6 +23,12 @@ class EpochPlan:
         bounds = self.bounds[start * self.accumulation : stop * self.accumulation + 1]
         return EpochPlan(self.rows[bounds[0] : bounds[-1]], bounds - bounds[0], self.accumulation)
 
+    def for_replicas(self, replicas: int) -> "EpochPlan":
+        """A last batch too short to give each replica a row joins the one before."""
+        if len(self.bounds) > 2 and self.bounds[-1] - self.bounds[-2] < replicas:
+            return EpochPlan(self.rows, np.delete(self.bounds, -2), self.accumulation)
+        return self
+
 
 class Sampler(Protocol):
     @property

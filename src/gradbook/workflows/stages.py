@@ -1,6 +1,6 @@
 """The one description of the pipeline. dvc.yaml is made from it, and stages run by it.
 
-Stage `name` is the function `name(project, out)` in `workflows/<name>.py`. It writes below `out`.
+Stage `name` is the function `name(project, out)` in `workflows/<name>.py`, which writes below `out`.
 """
 
 from dataclasses import dataclass
@@ -15,41 +15,62 @@ class Stage:
     outputs: tuple[str, ...] = ()  # kept by DVC
     metrics: tuple[str, ...] = ()  # kept by git, and shown by `dvc metrics`
     plots: tuple[str, ...] = ()  # kept by git
-    reads_data: bool = False
+    user_code: tuple[str, ...] = ()  # keys that may name the user's modules
+    user_paths: tuple[str, ...] = ()  # keys that may name the user's files
 
 
-_TASK_CODE = ("params", "data", "features", "tasks")
-_KERAS_CODE = (*_TASK_CODE, "nn", "networks", "training", "shipping")
+_TASKS = ("params", "data", "features", "tasks", "workflows/project.py")
+_KERAS = (*_TASKS, "nn", "networks", "training", "shipping", "workflows/fitting.py")
+_MODEL_CODE = ("model.architecture", "train.loss", "train.callbacks", "evaluate.metric")
 
-STAGES = (
+_IN_ORDER = (
     Stage(
         "prepare",
-        code=(*_TASK_CODE, "workflows/prepare.py"),
+        code=(*_TASKS, "workflows/prepare.py"),
         params=("task", "data", "split", "model.pretrained"),
         outputs=("data/prepared",),
-        reads_data=True,
+        user_paths=("data.path", "data.production"),
+    ),
+    Stage(
+        "baseline",
+        code=(*_TASKS, "analysis", "workflows/baseline.py"),
+        params=("task",),
+        inputs=("data/prepared",),
+        outputs=("reports/baselines",),
     ),
     Stage(
         "train",
-        code=(*_KERAS_CODE, "workflows/train.py"),
+        code=(*_KERAS, "workflows/train.py"),
         params=("task", "seed", "augment", "model", "train", "evaluate.metric"),
         inputs=("data/prepared",),
         outputs=("models",),
         plots=("metrics/history.csv",),
+        user_code=_MODEL_CODE,
     ),
     Stage(
         "evaluate",
-        code=(*_KERAS_CODE, "analysis", "workflows/evaluate.py"),
-        params=("evaluate",),
+        code=(*_KERAS, "analysis", "workflows/evaluate.py"),
+        params=("task", "seed", "augment", "model", "train", "evaluate"),
         inputs=("data/prepared", "models"),
         outputs=("reports/evaluation",),
-        metrics=("metrics/scores.json",),
+        metrics=("metrics/scores.json", "metrics/resamples.json"),
+        user_code=_MODEL_CODE,
     ),
     Stage(
         "report",
-        code=(*_TASK_CODE, "analysis", "report", "workflows/report.py"),
+        code=(*_TASKS, "analysis", "report", "workflows/report.py"),
         params=("task", "seed", "data", "split", "augment", "model", "train", "evaluate"),
-        inputs=("data/prepared", "reports/evaluation", "metrics/scores.json", "metrics/history.csv"),
-        outputs=("reports/findings.json", "reports/index.html"),
+        inputs=(
+            "data/prepared",
+            "reports/baselines",
+            "reports/evaluation",
+            "metrics/scores.json",
+            "metrics/resamples.json",
+            "metrics/history.csv",
+        ),
+        outputs=("reports/findings.json", "reports/index.html", "reports/errors.csv"),
+        user_code=("evaluate.metric",),
+        user_paths=("evaluate.error_tags",),
     ),
 )
+STAGES = {stage.name: stage for stage in _IN_ORDER}

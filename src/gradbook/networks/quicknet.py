@@ -1,0 +1,32 @@
+"""A network for small images that learns in few steps, because it starts from whitened patches."""
+
+import keras
+import numpy as np
+
+from gradbook.networks.parts import Parts, Tensor
+
+PATCH = 4
+
+
+def quicknet(x: Tensor, parts: Parts, example: np.ndarray) -> Tensor:
+    filters = whitening_filters(example)
+    stem = keras.layers.Conv2D(filters.shape[-1], PATCH, 2, "same", use_bias=False, trainable=False)
+    x = keras.layers.Activation("relu")(stem(x))
+    stem.set_weights([filters])
+    for channels in parts.model.channels or (64, 64):
+        x = parts.conv(x, channels, stride=2 if max(x.shape[1:3]) > 8 else 1)
+    x = keras.layers.Flatten()(x)
+    for units in (128,) if parts.model.units is None else parts.model.units:
+        x = parts.dropout(parts.dense(x, units))
+    return x  # (batch, units)
+
+
+def whitening_filters(images: np.ndarray, count: int = 16) -> np.ndarray:
+    """The patches' leading principal components at unit variance, each with its negative for ReLU."""
+    channels = images.shape[-1]
+    padded = np.pad(images.astype("float64"), ((0, 0), (1, 2), (1, 2), (0, 0)))
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (PATCH, PATCH, channels), (1, 2, 3))
+    patches = windows[:, ::2, ::2].reshape(-1, PATCH * PATCH * channels)
+    variances, directions = np.linalg.eigh(patches.T @ patches / len(patches))
+    filters = (directions / np.sqrt(variances + 1e-2))[:, -count:]
+    return np.hstack([filters, -filters]).reshape(PATCH, PATCH, channels, -1).astype("float32")

@@ -1,0 +1,106 @@
+"""Steps as one `tf.function`, on one device or through `tf.distribute`."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from gradbook.training.engines.engine import Engine
+from gradbook.training.engines.strategies import make_strategy
+from gradbook.training.objective import Tensor
+
+
+class TensorFlowEngine(Engine):
+    def __init__(self, on_gpu: bool, strategy: str = "single") -> None:
+        if not on_gpu and self.gpus():
+            tf.config.set_visible_devices([], "GPU")
+        tf.config.experimental.enable_op_determinism()
+        self._strategy = make_strategy(strategy, on_gpu)
+        self._use_xla = on_gpu and self._strategy is None  # on a CPU, oneDNN's kernels beat XLA's
+        if self._strategy is not None:
+            self.replicas = self._strategy.num_replicas_in_sync
+            self.is_chief = self._strategy.extended.should_checkpoint
+
+    @staticmethod
+    def gpus() -> list[tuple[str, float]]:
+        details = map(tf.config.experimental.get_device_details, tf.config.list_physical_devices("GPU"))
+        return [(gpu.get("device_name", "GPU"), gpu.get("compute_capability", (0,))[0]) for gpu in details]
+
+    @staticmethod
+    def inference(function: Callable, variables: Sequence[keras.Variable]) -> Callable:
+        return _traced_once(function, any_length=False)
+
+    def compile(self, function: Callable, state: Sequence[keras.Variable]) -> Callable:
+        return _traced_once(function, any_length=True)
+
+    def repeat(self, count: Tensor, body: Callable[[Tensor], None]) -> None:
+        def advance(index: Tensor) -> list[Tensor]:
+            body(index)
+            return [index + 1]
+
+        tf.while_loop(lambda index: index < count, advance, [tf.constant(0)], parallel_iterations=1)
+
+    def gradients(self, function: Callable[[], tuple[Tensor, Any]], variables: Sequence) -> tuple[list, Any]:
+        values = [variable.value for variable in variables]
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(values)
+            objective, extra = function()
+        return tape.gradient(objective, values), extra
+
+    def with_rows(self, rows: Tensor, start: Tensor, stop: Tensor, use: Callable[[Tensor], None]) -> None:
+        if self._use_xla:  # XLA compiles again for a short batch, but nothing is traced again
+            use = tf.function(use, jit_compile=True, autograph=False)
+        use(rows[start:stop])
+
+    def scope(self) -> contextlib.AbstractContextManager:
+        return super().scope() if self._strategy is None else self._strategy.scope()
+
+    def on_replicas(self, function: Callable[..., None], *arguments: Tensor) -> None:
+        if self._strategy is None:
+            function(*arguments)
+        else:
+            self._strategy.run(tf.autograph.experimental.do_not_convert(function), arguments)
+
+    def replica(self) -> Tensor:
+        return tf.distribute.get_replica_context().replica_id_in_sync_group
+
+    def sum_replicas(self, value: Tensor) -> Tensor:
+        return value if self.replicas == 1 else tf.distribute.get_replica_context().all_reduce("SUM", value)
+
+    def gather(self, array: Tensor, rows: Tensor) -> Tensor:
+        return tf.gather(array, rows)
+
+    def from_chief(self, message: bytes) -> bytes:
+        strategy = self._strategy
+        if not isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy):
+            return message
+        # Collectives carry no bytes, so the message travels as words, after its length.
+        words = np.frombuffer(
+            len(message).to_bytes(8, "little") + message + bytes(-len(message) % 4), "int32"
+        )
+        own = strategy.experimental_distribute_values_from_function(
+            lambda context: tf.constant(words if context.replica_id_in_sync_group == 0 else words[:1])
+        )
+        received = strategy.gather(own, axis=0).numpy().tobytes()
+        return received[8 : 8 + int.from_bytes(received[:8], "little")]
+
+
+def _traced_once(function: Callable, any_length: bool) -> Callable:
+    """Trace on the first call. With `any_length`, that trace serves every length of first axis."""
+    traced = None
+
+    def spec(array: Any) -> tf.TensorSpec:
+        shape = tuple(array.shape)
+        return tf.TensorSpec((None, *shape[1:]) if any_length and shape else shape, array.dtype)
+
+    def call(*arguments: Any) -> Any:
+        nonlocal traced
+        if traced is None:
+            specs = tf.nest.map_structure(spec, arguments)
+            traced = tf.function(function, autograph=False).get_concrete_function(*specs)
+        return traced(*tf.nest.map_structure(tf.convert_to_tensor, arguments))
+
+    return call

@@ -1,0 +1,138 @@
+"""Making a git and DVC project, and keeping its dvc.yaml true to params.yaml."""
+
+import io
+import logging
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from gradbook.errors import GradbookError
+from gradbook.params import Params
+from gradbook.params.loading import parse_yaml
+from gradbook.params.writing import params_text
+from gradbook.workflows.fingerprint import PACKAGE, setting, user_files
+from gradbook.workflows.project import Project
+from gradbook.workflows.stages import STAGES, Stage
+
+logger = logging.getLogger(__name__)
+
+CHECKOUT = "src/gradbook"
+INSTALLED = ".gradbook/installed"  # a link, so that dvc.yaml and dvc.lock are the same on every machine
+_LINK_STAGE = {
+    "cmd": "gradbook link",
+    "deps": [f"{INSTALLED}/__init__.py"],
+    "outs": [{".gradbook/linked": {"cache": False}}],
+}
+_HEADER = (
+    "# gradbook keeps its own stages here in step with params.yaml. Stages that you add are left alone.\n"
+)
+_IGNORED_BY_GIT = (
+    "/.gradbook/",
+    "/data/raw/",
+    "/reports/timing.json",
+    "/reports/constraints.json",
+    "/dvc_plots/",
+)
+
+
+def create_project(folder: Path, params: Params) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "params.yaml").write_text(params_text(params), encoding="utf-8")
+    _add_lines(folder / ".gitignore", [*_IGNORED_BY_GIT, "__pycache__/"])
+    top = subprocess.run(["git", "rev-parse", "--show-toplevel"], cwd=folder, capture_output=True, text=True)
+    # DVC refuses a folder that git ignores, so that one gets a repository of its own.
+    if (
+        top.returncode
+        or not subprocess.run(["git", "check-ignore", "-q", "params.yaml"], cwd=folder).returncode
+    ):
+        _run(["git", "init", "--quiet"], folder)
+    if not (folder / ".dvc").exists():
+        nested = [] if (folder / ".git").exists() else ["--subdir"]
+        _run([sys.executable, "-m", "dvc", "init", "--quiet", *nested], folder)
+        (folder / ".dvc" / "config").write_text("[core]\n    analytics = false\n    check_update = false\n")
+    _add_lines(folder / ".dvcignore", ["__pycache__"])
+    refresh_pipeline(Project(folder.resolve(), params))
+
+
+def refresh_pipeline(project: Project) -> bool:
+    """Rewrite our stages in dvc.yaml where they are stale, and say whether any was."""
+    wanted = pipeline(project)
+    if "link" in wanted["stages"]:
+        _link_package(project)
+    path = project.root / "dvc.yaml"
+    text = path.read_text(encoding="utf-8") if path.exists() else ""
+    current = parse_yaml(text, "dvc.yaml") or {}
+    if all(current.get("stages", {}).get(name) == stage for name, stage in wanted["stages"].items()):
+        return False
+    yaml = YAML()
+    document = yaml.load(text) or {}  # a round trip, which keeps the user's stages and comments
+    document.setdefault("stages", {}).update(wanted["stages"])
+    document.setdefault("plots", wanted["plots"])
+    written = io.StringIO()
+    yaml.dump(document, written)
+    partial = project.scratch / "dvc.yaml"
+    partial.parent.mkdir(exist_ok=True)
+    partial.write_text(("" if text else _HEADER) + written.getvalue(), encoding="utf-8")
+    partial.replace(path)
+    return True
+
+
+def pipeline(project: Project) -> dict[str, Any]:
+    code = CHECKOUT if (project.root / CHECKOUT).is_dir() else INSTALLED
+    stages = {name: _stage_entry(stage, project, code) for name, stage in STAGES.items()}
+    curves = {"x": "epoch", "y": {"metrics/history.csv": ["loss", "val_loss"]}}
+    return {
+        "stages": stages if code == CHECKOUT else {"link": _LINK_STAGE, **stages},
+        "plots": [{"loss": curves}],
+    }
+
+
+def dependencies(stage: Stage, project: Project) -> list[str]:
+    """The stage's inputs, and the user's own files that it reads."""
+    keys = [key for key in stage.user_paths if key != "data.path" or project.params.data.source == "files"]
+    # Named through DVC's `${key}`, so that a new path is followed even before dvc.yaml is rewritten.
+    paths = [f"${{{key}}}" for key in keys if setting(project.params, key)]
+    modules = user_files(project.params, stage, project.root)
+    return [*stage.inputs, *paths, *(path.relative_to(project.root).as_posix() for path in modules)]
+
+
+def _stage_entry(stage: Stage, project: Project, code: str) -> dict[str, Any]:
+    is_checkout = code == CHECKOUT
+    after_link = [] if is_checkout or stage.inputs else [".gradbook/linked"]
+    entry = {
+        "cmd": f"gradbook --source {code} {stage.name}" if is_checkout else f"gradbook {stage.name}",
+        "deps": [*after_link, *dependencies(stage, project), *(f"{code}/{part}" for part in stage.code)],
+        "params": list(stage.params),
+        "outs": list(stage.outputs),
+        "metrics": [{path: {"cache": False}} for path in stage.metrics],
+        "plots": [{path: {"cache": False, "x": "epoch", "y": "val_loss"}} for path in stage.plots],
+    }
+    return {key: value for key, value in entry.items() if value}
+
+
+def _link_package(project: Project) -> None:
+    link = project.root / INSTALLED
+    link.parent.mkdir(exist_ok=True)
+    if link.resolve() != PACKAGE.resolve():
+        link.unlink(missing_ok=True)
+        link.symlink_to(PACKAGE, target_is_directory=True)
+    (project.scratch / "linked").touch()
+
+
+def _add_lines(path: Path, lines: list[str]) -> None:
+    present = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    path.write_text(
+        "\n".join([*present, *(line for line in lines if line not in present), ""]), encoding="utf-8"
+    )
+
+
+def _run(command: list[str], folder: Path) -> None:
+    result = subprocess.run(
+        command, cwd=folder, capture_output=True, text=True, env=os.environ | {"DVC_NO_ANALYTICS": "1"}
+    )
+    if result.returncode:
+        raise GradbookError(f"`{' '.join(command)}` failed in {folder}: {result.stderr.strip()}")

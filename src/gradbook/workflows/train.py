@@ -1,0 +1,48 @@
+"""The `train` stage."""
+
+import csv
+import logging
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from gradbook.data.prepared import Prepared
+from gradbook.training.startup import import_keras
+from gradbook.workflows.fingerprint import training_fingerprint
+from gradbook.workflows.project import Layout, Project, worker_suffix, write_json
+
+logger = logging.getLogger(__name__)
+
+
+def train(project: Project, out: Layout) -> None:
+    params, prepared = project.params, Prepared(project.prepared)
+    import_keras(params.train.backend)
+    from gradbook.shipping.bundle import write_bundle
+    from gradbook.workflows.fitting import fit_runs
+
+    trained = fit_runs(params, prepared, _checkpoints(project) / training_fingerprint(params, prepared))
+    weights, decisions = [run.weights for run in trained.runs], [run.decisions for run in trained.runs]
+    write_bundle(out.models, params, trained.task, trained.model, weights, decisions)
+    write_json(out.models / "training.json", trained.setting)
+    _write_history(out.metrics / "history.csv", trained.runs[0].history)
+    write_json(out.reports / "timing.json", trained.timing)
+
+
+def finish(project: Project) -> None:
+    """Checkpoints go only once the model is safely in place."""
+    shutil.rmtree(_checkpoints(project), ignore_errors=True)
+
+
+def _checkpoints(project: Project) -> Path:
+    return project.scratch / f"checkpoints{worker_suffix()}"
+
+
+def _write_history(path: Path, history: Sequence[dict[str, Any]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        columns = ["epoch", *dict.fromkeys(name for logs in history for name in logs)]
+        writer = csv.DictWriter(file, columns, lineterminator="\n")
+        writer.writeheader()
+        for epoch, logs in enumerate(history, 1):
+            writer.writerow({name: f"{value:.7g}" for name, value in logs.items()} | {"epoch": epoch})
