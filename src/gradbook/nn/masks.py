@@ -18,7 +18,7 @@ class _Reader(keras.Layer):
 class _Writer(keras.Layer):
     def call(self, inputs: list[Any]) -> Any:
         values, keep = inputs
-        return ops.where(keep, values, 0)
+        return ops.where(keep if len(keep.shape) == len(values.shape) else keep[..., None], values, 0)
 
     def compute_mask(self, inputs: list[Any], previous_mask: Any) -> Any:
         return inputs[1]
@@ -35,5 +35,8 @@ def mask_of(tensor: Any) -> Any:
 
 
 def masked(values: Any, keep: Any) -> Any:
-    """The values, zeroed where `keep` is false and with `keep` as their mask."""
+    """The values, zeroed where `keep` is false and with `keep` as their mask.
+
+    `keep` has the shape of the values, or lacks their last axis.
+    """
     return _instance(_Writer)([values, keep])

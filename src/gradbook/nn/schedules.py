@@ -2,7 +2,7 @@
 
 Every schedule is `Schedule(learning_rate, total_steps, warmup_steps=0, **options)`, and its options
 default to values that suit `total_steps`. `learning_rate` is the peak, η₀. Warm-up climbs linearly
-to the schedule's first value, from 1 / (warmup_steps + 1) of it, so that no step is wasted at rate
+to the schedule's first value, from 1 / warmup_steps of it, so that no step is wasted at rate
 zero. In the formulas, t counts the steps since the warm-up and T is how many follow it.
 
 A schedule has no state: it reads the optimizer's step count, so resuming restores it too.
@@ -65,7 +65,7 @@ class _Schedule(keras.optimizers.schedules.LearningRateSchedule):
         step = ops.cast(step, keras.config.floatx())
         if not self.warmup_steps:
             return self._factor(step) * self.learning_rate
-        climb = ops.minimum((step + 1) / (self.warmup_steps + 1), 1.0)
+        climb = ops.minimum((step + 1) / self.warmup_steps, 1.0)
         return self._factor(ops.relu(step - self.warmup_steps)) * climb * self.learning_rate
 
     def get_config(self) -> dict[str, Any]:

@@ -16,13 +16,15 @@ from gradbook.nn.kernels.portable import Tensor, Tensors
 from gradbook.nn.replicas import draw_rows
 
 _UNIT_TYPES = {8: tf.int8, 16: tf.int16, 32: tf.int32}
+_FEW_VALUES = 512  # up to here the whole formula takes less than the 0.1 ms that the kernel needs to start
 
 
 def batch_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
-    if x.dtype == tf.float64:  # which the fused kernel lacks
+    values_per_example = x.shape[1:].num_elements() or math.inf
+    if x.dtype == tf.float64 or values_per_example <= _FEW_VALUES:  # the kernel has no float64
         return portable.batch_norm(x, gamma, beta, epsilon)
     is_image = x.shape.rank == 4
-    images = x if is_image else tf.reshape(x, (-1, 1, 1, x.shape[-1]))
+    images = x if is_image else tf.reshape(x, (1, 1, -1, x.shape[-1]))
     y, mean, variance, *_ = tf.raw_ops.FusedBatchNormV3(
         x=images, scale=gamma, offset=beta, mean=[], variance=[], epsilon=epsilon, is_training=True
     )

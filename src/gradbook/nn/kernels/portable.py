@@ -39,14 +39,38 @@ def statistics_dtype(dtype: Any) -> str:
 
 def batch_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
     """Normalize each channel (the last axis). Returns the output, mean and unbiased variance."""
-    axes = tuple(range(len(x.shape) - 1))
-    wide = ops.cast(x, statistics_dtype(x.dtype))
-    count = ops.cast(ops.size(x) // x.shape[-1], wide.dtype)
-    mean = ops.mean(wide, axes)
+    return batch_norm_by_sums(x, gamma, beta, epsilon)[:3]
+
+
+def batch_norm_by_sums(
+    x: Tensor,
+    gamma: Tensor,
+    beta: Tensor,
+    epsilon: float,
+    mask: Tensor = None,
+    total: Callable[[Tensors], Tensors] = list,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """`batch_norm` over the unmasked values, and their count. `total` adds up the shares of a batch.
+
+    Sums and counts add up over uneven and empty shares, which means do not.
+    """
+    wide = ops.cast(x, gamma.dtype)
+    if len(x.shape) != 2:
+        wide = ops.reshape(wide, (-1, x.shape[-1]))  # (values, channels)
+    keep = None if mask is None else ops.reshape(ops.cast(mask, "bool"), (-1, 1))
+
+    def real(values: Tensor) -> Tensor:
+        return values if keep is None else ops.where(keep, values, 0)
+
+    count = ops.shape(wide)[0] if keep is None else ops.count_nonzero(keep)
+    sums, count = total([ops.sum(real(wide), 0), ops.cast(count, wide.dtype)])
+    share = 1 / ops.maximum(ops.stop_gradient(count), 1.0)
+    mean = sums * share
     centred = wide - mean
-    variance = ops.mean(ops.square(centred), axes)
-    y = centred * (gamma * ops.rsqrt(variance + epsilon)) + beta
-    return ops.cast(y, x.dtype), mean, variance * (count / ops.maximum(count - 1, 1))
+    (squares,) = total([ops.sum(ops.square(real(centred)), 0)])
+    y = ops.cast(centred * (gamma * ops.rsqrt(squares * share + epsilon)) + beta, x.dtype)
+    y = y if len(x.shape) == 2 else ops.reshape(y, ops.shape(x))
+    return y, mean, squares / ops.maximum(count - 1, 1.0), count
 
 
 def dropout(x: Tensor, rate: float, shape: Sequence[Any] | None, seed: Any, rescale: bool) -> Tensor:

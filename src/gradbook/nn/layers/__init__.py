@@ -2,19 +2,25 @@
 
 from gradbook.nn.layers.augmentation import RandomBrightness, RandomContrast, RandomCutout
 from gradbook.nn.layers.batch_norm import BatchNorm
+from gradbook.nn.layers.columns import ColumnEmbedding, MemberScale, PiecewiseLinear
 from gradbook.nn.layers.dropout import Dropout
 from gradbook.nn.layers.example_norms import GroupNorm, InstanceNorm, LayerNorm
 from gradbook.nn.layers.geometry import RandomCrop, RandomFlip, RandomRotation, RandomShift
+from gradbook.nn.layers.ngram_bag import NgramBag
 from gradbook.nn.layers.prelu import PReLU
 from gradbook.nn.layers.standardize import Standardize
 
 __all__ = [
     "BatchNorm",
+    "ColumnEmbedding",
     "Dropout",
     "GroupNorm",
     "InstanceNorm",
     "LayerNorm",
+    "MemberScale",
+    "NgramBag",
     "PReLU",
+    "PiecewiseLinear",
     "RandomBrightness",
     "RandomContrast",
     "RandomCrop",

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from gradbook.nn import kernels
-from gradbook.nn.kernels.portable import statistics_dtype
+from gradbook.nn.kernels.portable import batch_norm_by_sums, statistics_dtype
 
 
 @keras.saving.register_keras_serializable("gradbook")
@@ -67,7 +67,8 @@ class BatchNorm(keras.layers.BatchNormalization):
         beta = ops.cast(self.beta, dtype) if self.center else ops.zeros(channels, dtype)
 
         if mask is not None or (self.synchronized and kernels.replica_count() > 1):
-            y, mean, variance, count = self._normalize_by_sums(x, gamma, beta, mask)
+            total = kernels.sum_across_replicas if self.synchronized else list
+            y, mean, variance, count = batch_norm_by_sums(x, gamma, beta, self.epsilon, mask, total)
             size = count * channels
         else:
             y, mean, variance = kernels.batch_norm(x, gamma, beta, self.epsilon)
@@ -76,28 +77,9 @@ class BatchNorm(keras.layers.BatchNormalization):
         self._track(self.moving_variance, variance, size > channels)
         return y if channels_last else ops.moveaxis(y, -1, self.axis)
 
-    def _normalize_by_sums(self, x: Any, gamma: Any, beta: Any, mask: Any) -> tuple[Any, Any, Any, Any]:
-        """Sums and counts add up over uneven shares of a batch, which means do not."""
-        total = kernels.sum_across_replicas if self.synchronized else list
-        wide = ops.reshape(ops.cast(x, gamma.dtype), (-1, x.shape[-1]))  # (values, channels)
-        keep = None if mask is None else ops.reshape(ops.cast(mask, "bool"), (-1, 1))
-
-        def real(values: Any) -> Any:
-            return values if keep is None else ops.where(keep, values, 0)
-
-        count = ops.shape(wide)[0] if keep is None else ops.count_nonzero(keep)
-        sums, count = total([ops.sum(real(wide), 0), ops.cast(count, wide.dtype)])
-        divisor = ops.maximum(count, 1)
-        mean = sums / divisor
-        centred = wide - mean
-        (squares,) = total([ops.sum(ops.square(real(centred)), 0)])
-        y = centred * (gamma * ops.rsqrt(squares / divisor + self.epsilon)) + beta
-        y = ops.reshape(ops.cast(y, x.dtype), ops.shape(x))
-        return y, mean, squares / ops.maximum(count - 1, 1), count
-
     def _track(self, running: Any, batch: Any, is_defined: Any) -> None:
         old = ops.cast(running, batch.dtype)
-        new = old * self.momentum + batch * (1 - self.momentum)
+        new = old * self.momentum + ops.stop_gradient(batch) * (1 - self.momentum)
         running.assign(ops.cast(ops.where(is_defined, new, old), running.dtype))
 
     def get_config(self) -> dict[str, Any]:
