@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gradbook.data.prepared import Arrays
     from gradbook.features.preprocessing import Preprocessing
     from gradbook.params import Params
+    from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
 
 Decisions = dict[str, Any]
@@ -63,7 +64,7 @@ class Task(ABC):
 
     @abstractmethod
     def metric_value(self, arrays: Arrays, predictions: Arrays, params: Params) -> float:
-        """The one score alone, fast enough to compute on a thousand resamples."""
+        """The one score alone, fast enough to compute on a thousand resamples. NaN if undefined."""
 
     @abstractmethod
     def decode(self, predictions: Arrays) -> pd.DataFrame:
@@ -72,3 +73,7 @@ class Task(ABC):
     @abstractmethod
     def learner(self, params: Params) -> Learner:
         """The Keras half. Import it inside this method, so that other stages start fast."""
+
+    @abstractmethod
+    def diagnostics(self, params: Params) -> Diagnostics:
+        """The baselines, findings and pictures that apply to this task."""

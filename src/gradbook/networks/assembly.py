@@ -1,0 +1,151 @@
+"""One model from any mix of inputs and targets: an encoder per input, joined, and a head per target."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from gradbook.data.prepared import Arrays, count_rows
+from gradbook.features.schema import Feature
+from gradbook.networks.catalog import choose_architectures, input_kind, user_architecture
+from gradbook.networks.ngrams import ngrams
+from gradbook.networks.parts import Parts
+from gradbook.networks.tabm import tabm
+from gradbook.networks.user_network import user_network
+from gradbook.nn.layers import ColumnEmbedding, PiecewiseLinear, Standardize
+from gradbook.nn.regularizers import is_kernel
+from gradbook.params import Params
+
+SAMPLE_VALUES = 2**21  # how much of train an encoder may look at
+TABLE_WIDTH = 256  # the columns' embeddings share about this many values
+_MEMBERS = "_members"
+
+
+def assemble(
+    features: Sequence[Feature], targets: Mapping[str, int], params: Params, train: Arrays
+) -> keras.Model:
+    """Inputs are named after `features` and take the prepared arrays. `targets` maps names to widths.
+
+    Outputs are float32 logits. One input, or one output, is a plain tensor; several are a dict.
+    """
+    parts = Parts(params, count_rows(train))
+    inputs = {
+        feature.name: keras.Input(feature.shape, dtype=feature.dtype, name=feature.name)
+        for feature in features
+    }
+    table = [feature for feature in features if input_kind(feature) == "table"]
+    others = {f.name: _standardized(inputs[f.name], f) for f in features if f not in table}
+
+    if code := user_architecture(params.model):
+        given = others | ({"table": _embedded_table(table, inputs, parts)} if table else {})
+        x = user_network(code, given, sum(targets.values()))
+        if len(targets) == 1 and x.shape[-1] in targets.values():
+            outputs = {
+                name: keras.layers.Activation("linear", dtype="float32", name=name)(x) for name in targets
+            }
+        else:
+            x = parts.dropout(x)
+            outputs = {name: parts.head(x, units, name) for name, units in targets.items()}
+    else:
+        names = choose_architectures(params.model, features)
+        encoded = [
+            ngrams(others[feature.name], parts, feature.vocabulary[0], sum(targets.values()))
+            if feature.kind == "text"
+            else _architecture(names[feature.kind])(others[feature.name], parts, _example(feature, train))
+            for feature in features
+            if feature not in table
+        ]
+        if names.get("table") == "tabm":  # it takes the other inputs' features as further columns
+            x = tabm(_joined([_embedded_table(table, inputs, parts, train), *encoded]), parts)
+            outputs = {name: _ensemble_head(x, units, name) for name, units in targets.items()}
+        else:
+            if table:
+                encoded.append(
+                    _architecture(names["table"])(_embedded_table(table, inputs, parts), parts, None)
+                )
+            x = _joined(encoded)
+            outputs = {name: parts.head(x, units, name) for name, units in targets.items()}
+    model = keras.Model(_plain(inputs), _plain(outputs), name="network")
+    _penalize_the_rest(model, parts)
+    return model
+
+
+def members_of(model: keras.Model) -> tuple[keras.Model, int]:
+    """For an ensemble, a view with outputs of (batch, members, units), and its size. Else `model`, 1."""
+    layers = {layer.name: layer for layer in model.layers}
+    if not all(name + _MEMBERS in layers for name in model.output_names):
+        return model, 1
+    outputs = {name: layers[name + _MEMBERS].output for name in model.output_names}
+    return keras.Model(model.input, outputs), next(iter(outputs.values())).shape[1]
+
+
+def _penalize_the_rest(model: keras.Model, parts: Parts) -> None:
+    """Let train.l1, l2 and max_norm reach the layers that `parts` did not make, a user's among them."""
+    options = parts.kernel_options()
+    for variable in filter(is_kernel, model.trainable_weights):
+        variable.regularizer = variable.regularizer or options["kernel_regularizer"]
+        if variable.name == "kernel":
+            variable.constraint = variable.constraint or options["kernel_constraint"]
+
+
+def _architecture(name: str) -> Any:
+    return getattr(importlib.import_module(f"gradbook.networks.{name}"), name)
+
+
+def _standardized(x: Any, feature: Feature) -> Any:
+    return Standardize(mean=feature.mean, variance=feature.variance)(x) if feature.mean else x
+
+
+def _sample(feature: Feature, train: Arrays) -> np.ndarray:
+    """Evenly spaced rows, since train may be sorted by class."""
+    array = train[feature.name]
+    count = min(len(array), max(SAMPLE_VALUES // int(np.prod(feature.shape)), 32))
+    return np.asarray(array[np.linspace(0, len(array) - 1, count).astype(int)], np.float32)
+
+
+def _example(feature: Feature, train: Arrays) -> np.ndarray:
+    deviation = np.sqrt(np.float32(feature.variance))
+    return (_sample(feature, train) - np.float32(feature.mean)) / np.where(deviation > 0, deviation, 1)
+
+
+def _embedded_table(
+    table: Sequence[Feature], inputs: Mapping[str, Any], parts: Parts, train: Arrays | None = None
+) -> Any:
+    """One vector per row. Given `train`, numbers are embedded too, at its quantiles."""
+    width = parts.model.embedding or int(np.clip(TABLE_WIDTH // sum(f.shape[0] for f in table), 2, 16))
+    vectors = []
+    for feature in table:
+        x = inputs[feature.name]
+        if feature.kind == "categories":
+            x = ColumnEmbedding(feature.vocabulary, width)(x)
+        elif train is not None:
+            # A bin needs enough rows in it to learn a slope rather than noise.
+            embedding = PiecewiseLinear(width, bins=int(np.clip(count_rows(train) // 200, 1, 48)))
+            embedding.adapt(_sample(feature, train))
+            x = embedding(x)
+        vectors.append(keras.layers.Flatten()(x))
+    return _joined(vectors)
+
+
+def _ensemble_head(x: Any, units: int, name: str) -> Any:
+    """Each member has its own logits, and the model answers with their mean."""
+    small = keras.initializers.RandomUniform(-(x.shape[-1] ** -0.5), x.shape[-1] ** -0.5)
+    each = keras.layers.EinsumDense(
+        "bmw,mwu->bmu",
+        (x.shape[1], units),
+        bias_axes="mu",
+        kernel_initializer=small,
+        dtype="float32",
+        name=name + _MEMBERS,
+    )
+    return keras.layers.GlobalAveragePooling1D("channels_last", dtype="float32", name=name)(each(x))
+
+
+def _joined(vectors: Sequence[Any]) -> Any:
+    return keras.layers.Concatenate()(list(vectors)) if len(vectors) > 1 else vectors[0]
+
+
+def _plain(tensors: Mapping[str, Any]) -> Any:
+    return dict(tensors) if len(tensors) > 1 else next(iter(tensors.values()))

@@ -1,0 +1,62 @@
+"""Which architecture reads which kind of input. Nothing here imports Keras."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gradbook.errors import GradbookError, suggestion
+from gradbook.features.schema import Feature
+from gradbook.params.model import ModelParams
+from gradbook.params.user_code import UserCode
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """`name(x, parts, example)` in `networks/<name>.py`."""
+
+    reads: tuple[str, ...]  # of a mix of inputs, it takes the first of these kinds
+    keys: tuple[str, ...]  # those of SHAPING_KEYS that it heeds
+
+
+SHAPING_KEYS = ("channels", "units", "members", "embedding", "activation", "normalization", "dropout_kind")
+_HIDDEN = ("units", "activation", "normalization", "dropout_kind")
+
+ARCHITECTURES = {
+    "linear": Architecture(("table", "image", "audio"), ("dropout_kind",)),
+    "mlp": Architecture(("table", "image", "audio"), _HIDDEN),
+    "convnet": Architecture(("image", "audio"), ("channels", *_HIDDEN)),
+    "quicknet": Architecture(("image",), ("channels", *_HIDDEN)),
+    "tabm": Architecture(("table",), ("members", "embedding", *_HIDDEN)),
+    "ngrams": Architecture(("text",), ("embedding", *_HIDDEN)),
+    "audionet": Architecture(("audio",), ("channels", *_HIDDEN)),
+}
+USUAL = {"image": "convnet", "audio": "audionet", "text": "ngrams", "table": "tabm"}
+
+
+def input_kind(feature: Feature) -> str:
+    return "table" if feature.kind in ("numbers", "categories") else feature.kind
+
+
+def user_architecture(model: ModelParams) -> UserCode | None:
+    code = UserCode.of(model.architecture)
+    return code if code.module else None
+
+
+def choose_architectures(model: ModelParams, features: Sequence[Feature]) -> dict[str, str]:
+    """The architecture for each kind of input present. `model.architecture` replaces one usual choice."""
+    chosen = {input_kind(feature): USUAL[input_kind(feature)] for feature in features}
+    code = UserCode.of(model.architecture)
+    if code.arguments:
+        raise GradbookError(
+            "params.yaml: model.architecture takes arguments only with module:name. "
+            "Shape ours with model.channels and model.units."
+        )
+    if code.name == "auto":
+        return chosen
+    fitting = [name for name, other in ARCHITECTURES.items() if chosen.keys() & other.reads]
+    if code.name not in fitting:
+        problem = f"reads no {' or '.join(chosen)} input" if code.name in ARCHITECTURES else "is unknown"
+        raise GradbookError(
+            f'params.yaml: model.architecture "{code.name}" {problem}. '
+            f"{suggestion(code.name, [*fitting, 'auto', 'module:name'])}"
+        )
+    return chosen | {next(kind for kind in ARCHITECTURES[code.name].reads if kind in chosen): code.name}

@@ -1,0 +1,1 @@
+"""Classification and regression, on any mix of inputs and targets."""

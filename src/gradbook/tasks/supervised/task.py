@@ -1,0 +1,173 @@
+"""The half of classification and regression that needs no Keras."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from gradbook.errors import GradbookError, suggestion
+from gradbook.params.user_code import UserCode
+from gradbook.tasks.supervised.heads import Head, head_for
+from gradbook.tasks.supervised.scores import LOWER_IS_BETTER, mean_of_defined
+from gradbook.tasks.supervised.user_metric import UserMetric
+from gradbook.tasks.supervised.validation import refuse_ignored_keys
+from gradbook.tasks.task import Decisions, Task
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gradbook.data.examples import Examples
+    from gradbook.data.prepared import Arrays
+    from gradbook.features.preprocessing import Preprocessing
+    from gradbook.params import Params
+    from gradbook.tasks.diagnosing import Diagnostics
+    from gradbook.tasks.learner import Learner
+
+
+class Supervised(Task):
+    """One head per target.
+
+    With several, each score is given as `<column>/<score>`, and under its plain name as the mean over the
+    targets that have it. `loss` is their sum, as in training.
+    """
+
+    def __init__(self, preprocessing: Preprocessing) -> None:
+        super().__init__(preprocessing)
+        self.heads = [head_for(target) for target in preprocessing.targets]
+        self._user_metrics: dict[str, UserMetric] = {}
+
+    @classmethod
+    def read(cls, params: Params) -> Examples:
+        from gradbook.data.reading import read_examples
+
+        return read_examples(params)
+
+    @classmethod
+    def fit(cls, train: Examples, params: Params) -> Self:
+        from gradbook.features.preprocessing import Preprocessing
+
+        return cls(Preprocessing.fit(train, params))
+
+    @classmethod
+    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
+        from gradbook.features.preprocessing import Preprocessing
+
+        return cls(Preprocessing.from_json(preprocessing))
+
+    def learner(self, params: Params) -> Learner:
+        from gradbook.tasks.supervised.learner import SupervisedLearner
+
+        return SupervisedLearner(self.preprocessing.features, self.heads, params)
+
+    def diagnostics(self, params: Params) -> Diagnostics:
+        from gradbook.tasks.supervised.diagnosing import SupervisedDiagnostics
+
+        return SupervisedDiagnostics(self, params)
+
+    def validate(self, params: Params) -> None:
+        refuse_ignored_keys(params, self.preprocessing.features, self.heads)
+        self._metric_name(params)
+
+    def metric(self, params: Params) -> tuple[str, bool]:
+        name = self._metric_name(params)
+        if code := _metric_code(params):
+            return name, self._user_metric(code, self.heads[0], params).higher_is_better
+        return name, name.rpartition("/")[2] not in LOWER_IS_BETTER
+
+    def decide(self, dev: Arrays, outputs: Arrays, params: Params) -> Decisions:
+        return {
+            head.name: head.decide(np.asarray(dev[head.name]), outputs[head.name], params.model)
+            for head in self.heads
+        }
+
+    def predictions(self, outputs: Arrays, decisions: Decisions | None = None) -> dict[str, Any]:
+        """Per target: `<name>` (the answer), `<name>_logits` and, for classes, `<name>_probabilities`."""
+        arrays = {}
+        for head in self.heads:
+            arrays.update(head.predict(outputs[head.name], (decisions or {}).get(head.name, {})))
+        return arrays
+
+    def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
+        chosen = self._metric_name(params).rpartition("/")[2]
+        overall, by_target = {}, {}
+        for name in dict.fromkeys([*(name for head in self.heads for name in head.reported), chosen]):
+            values = self._by_target(name, arrays, predictions, params)
+            overall[name] = _overall(name, values)
+            by_target.update({f"{column}/{name}": value for column, value in values.items()})
+        scores = overall | by_target if len(self.heads) > 1 else overall
+        return {name: float(value) for name, value in scores.items() if np.isfinite(value)}
+
+    def metric_value(self, arrays: Arrays, predictions: Arrays, params: Params) -> float:
+        """NaN where these rows leave it undefined, as one class alone does `roc_auc`."""
+        column, _, name = self._metric_name(params).rpartition("/")
+        values = self._by_target(name, arrays, predictions, params)
+        return float(values[column] if column else _overall(name, values))
+
+    def decode(self, predictions: Arrays) -> pd.DataFrame:
+        """`prediction` and `probability_<class>`; with several targets, each led by `<column>/`."""
+        import pandas as pd
+
+        columns, separator = {}, self.preprocessing.settings.get("label_separator", ";")
+        for head in self.heads:
+            prefix = f"{head.target.column}/" if len(self.heads) > 1 else ""
+            decoded = head.decode(predictions, separator)
+            columns.update({prefix + name: values for name, values in decoded.items()})
+        return pd.DataFrame(columns)
+
+    def _metric_name(self, params: Params) -> str:
+        if code := _metric_code(params):
+            name = code.name.partition(":")[2]
+            taken = any(name in head.reported + head.optional for head in self.heads)
+            return f"custom_{name}" if taken else name
+        if params.evaluate.metric is None:
+            return self.heads[0].default_metric if len(self.heads) == 1 else "loss"
+        name = UserCode.of(params.evaluate.metric).name
+        pairs = [
+            (head.target.column, score) for head in self.heads for score in head.reported + head.optional
+        ]
+        choices = dict.fromkeys(score for _, score in pairs)
+        if len(self.heads) > 1:
+            choices.update(dict.fromkeys(f"{column}/{score}" for column, score in pairs))
+        if name not in choices:
+            raise GradbookError(
+                f'params.yaml: evaluate.metric is "{name}", which is no score of this {params.task}. '
+                f"{suggestion(name, choices)}"
+            )
+        return name
+
+    def _by_target(self, name: str, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
+        code = _metric_code(params)
+        values = {}
+        for head in self.heads:
+            truth = np.asarray(arrays[head.name])
+            if name in head.reported + head.optional:
+                values[head.target.column] = head.score(name, truth, predictions, params.model)
+            elif code and name == self._metric_name(params):
+                values[head.target.column] = self._user_metric(code, head, params)(truth, predictions)
+        return values
+
+    def _user_metric(self, code: UserCode, head: Head, params: Params) -> UserMetric:
+        positive = head.positive(params.model)
+        key = repr((code, head.name, positive))
+        if key not in self._user_metrics:
+            self._user_metrics[key] = UserMetric(code, head, positive)
+        return self._user_metrics[key]
+
+
+class Classification(Supervised):
+    """Binary, multi-class and multi-label."""
+
+
+class Regression(Supervised):
+    """Numbers, in the user's units."""
+
+
+def _metric_code(params: Params) -> UserCode | None:
+    code = params.evaluate.metric and UserCode.of(params.evaluate.metric)
+    return code if code and code.module else None
+
+
+def _overall(name: str, by_target: dict[str, float]) -> float:
+    defined = [value for value in by_target.values() if not np.isnan(value)]
+    return sum(defined) if name == "loss" and defined else mean_of_defined(defined)

@@ -1,0 +1,143 @@
+"""Refusing the keys that this data and network would ignore.
+
+A key at its default asks for nothing, so it passes: params.yaml lists the common keys for every project.
+"""
+
+from collections.abc import Sequence
+
+from gradbook.errors import GradbookError, suggestion
+from gradbook.features.schema import Feature
+from gradbook.networks.catalog import (
+    ARCHITECTURES,
+    SHAPING_KEYS,
+    choose_architectures,
+    input_kind,
+    user_architecture,
+)
+from gradbook.params import Params
+from gradbook.params.section import Section
+from gradbook.params.user_code import UserCode
+from gradbook.tasks.supervised.heads import Head
+
+AUGMENTS = {"image": ("shift", "flip", "crop", "rotation", "colour", "cutout"), "audio": ("noise", "speed")}
+CLASS_LOSSES = ("crossentropy", "focal")
+NUMBER_LOSSES = ("mse", "mae", "huber")
+LOSS_SPELLINGS = {
+    "cross_entropy": "crossentropy",
+    "binary_crossentropy": "crossentropy",
+    "categorical_crossentropy": "crossentropy",
+    "sparse_categorical_crossentropy": "crossentropy",
+    "mean_squared_error": "mse",
+    "mean_absolute_error": "mae",
+}
+
+
+def refuse_ignored_keys(params: Params, features: Sequence[Feature], heads: Sequence[Head]) -> None:
+    _check_augment(params, features)
+    _check_network(params, features)
+    _check_loss(params, heads)
+    _check_classes(params, [head for head in heads if head.target.classes])
+
+
+def loss_name(params: Params, head: Head) -> str:
+    """`train.loss` where it suits this target, and otherwise the usual loss of its kind."""
+    choices = CLASS_LOSSES if head.target.classes else NUMBER_LOSSES
+    name = UserCode.of(params.train.loss or choices[0]).name
+    name = LOSS_SPELLINGS.get(name, name)
+    return name if name in choices or ":" in name else choices[0]
+
+
+def _changed(section: Section, names: Sequence[str]) -> list[str]:
+    fields = type(section).model_fields
+    return [name for name in names if getattr(section, name) != fields[name].default]
+
+
+def _refusal(key: str, reason: str, instead: Sequence[str] = ()) -> GradbookError:
+    advice = f"Remove it, or use {' or '.join(instead)}." if instead else "Remove it."
+    return GradbookError(f"params.yaml: {key} would be ignored, because {reason}. {advice}")
+
+
+def _check_augment(params: Params, features: Sequence[Feature]) -> None:
+    kinds = {input_kind(feature) for feature in features}
+    usable = [f"augment.{name}" for kind in AUGMENTS if kind in kinds for name in AUGMENTS[kind]]
+    for kind, names in AUGMENTS.items():
+        if kind not in kinds and (changed := _changed(params.augment, names)):
+            raise _refusal(f"augment.{changed[0]}", f"the data has no {kind}", usable or ["model.dropout"])
+
+
+def _check_network(params: Params, features: Sequence[Feature]) -> None:
+    changed = _changed(params.model, SHAPING_KEYS)
+    if params.model.normalization in (None, "none"):
+        changed.remove("normalization")  # true of every network that ignores the key
+    if code := user_architecture(params.model):
+        if changed:
+            raise _refusal(
+                f"model.{changed[0]}",
+                f"{code.name} builds the network",
+                [f"an argument of your own: `architecture: {{name: {code.name}, {changed[0]}: ...}}`"],
+            )
+        return
+    names = choose_architectures(params.model, features).values()
+    heeded = dict.fromkeys(key for name in names for key in ARCHITECTURES[name].keys)
+    if ignored := [key for key in changed if key not in heeded]:
+        sizes = [f"model.{key}" for key in heeded if key in ("channels", "units", "embedding")]
+        raise _refusal(
+            f"model.{ignored[0]}",
+            f"{' with '.join(names)} has no use for it",
+            sizes or ["model.architecture"],
+        )
+
+
+def _check_loss(params: Params, heads: Sequence[Head]) -> None:
+    if params.train.loss is None:
+        return
+    code = UserCode.of(params.train.loss)
+    if code.module:
+        if params.train.label_smoothing:
+            own = f"an argument of your own: `loss: {{name: {code.name}, label_smoothing: ...}}`"
+            raise _refusal("train.label_smoothing", f"{code.name} computes the loss", [own])
+        return
+    choices = {
+        name: None for head in heads for name in (CLASS_LOSSES if head.target.classes else NUMBER_LOSSES)
+    }
+    if LOSS_SPELLINGS.get(code.name, code.name) not in choices:
+        raise GradbookError(
+            f'params.yaml: train.loss is "{code.name}", which is no loss for this {params.task}. '
+            f"{suggestion(code.name, [*choices, 'module:name'])}"
+        )
+
+
+def _check_classes(params: Params, heads: Sequence[Head]) -> None:
+    model, train = params.model, params.train
+    if not heads:
+        changed = [f"train.{key}" for key in _changed(train, ("label_smoothing", "class_weight"))]
+        changed += [
+            f"model.{key}" for key in _changed(model, ("positive_class", "min_recall", "min_precision"))
+        ]
+        if changed:
+            raise _refusal(changed[0], "numbers have no classes", ["train.loss (mse, mae or huber)"])
+        return
+
+    classes = list(dict.fromkeys(name for head in heads for name in head.target.classes))
+    named = (
+        [("train.class_weight", name) for name in train.class_weight]
+        if isinstance(train.class_weight, dict)
+        else []
+    )
+    if model.positive_class is not None:
+        named.append(("model.positive_class", model.positive_class))
+    for key, name in named:
+        if all(head.position(name) is None for head in heads):
+            raise GradbookError(f'params.yaml: {key}: "{name}" is no class. {suggestion(str(name), classes)}')
+    if isinstance(train.class_weight, dict) and min(train.class_weight.values(), default=0) < 0:
+        raise GradbookError("params.yaml: train.class_weight: a weight must be 0 or more.")
+    if model.has_threshold and model.positive_class is None:
+        for head in heads:
+            names = head.target.classes
+            if head.target.kind == "class" and not (
+                len(names) == 2 and names[1].lower() in ("1", "true", "yes")
+            ):
+                raise GradbookError(
+                    "params.yaml: a threshold needs the class to catch. Set model.positive_class. "
+                    f"{suggestion('', names)}"
+                )
