@@ -11,7 +11,6 @@ from gradbook.params.user_code import UserCode
 class AugmentParams(Section):
     shift: int = key(0, "move images by up to this many pixels", ge=0)
     flip: bool = key(False, "mirror images left to right; wrong for digits and text")
-    crop: float = key(0.0, "zoom into a random window, up to this share smaller", ge=0, lt=1, rare=True)
     rotation: float = key(0.0, "turn images by up to this many degrees", ge=0, le=180, rare=True)
     colour: float = key(0.0, "vary brightness and contrast by up to this share", ge=0, le=1, rare=True)
     cutout: int = key(0, "blank a square of this many pixels a side", ge=0, rare=True)

@@ -19,7 +19,7 @@ from gradbook.params.section import Section
 from gradbook.params.user_code import UserCode
 from gradbook.tasks.supervised.heads import Head
 
-AUGMENTS = {"image": ("shift", "flip", "crop", "rotation", "colour", "cutout"), "audio": ("noise", "speed")}
+AUGMENTS = {"image": ("shift", "flip", "rotation", "colour", "cutout"), "audio": ("noise", "speed")}
 CLASS_LOSSES = ("crossentropy", "focal")
 NUMBER_LOSSES = ("mse", "mae", "huber")
 LOSS_SPELLINGS = {

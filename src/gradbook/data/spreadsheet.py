@@ -1,0 +1,23 @@
+"""CSV that a spreadsheet opens as text, never as formulas."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_HARMLESS = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]")  # labels such as -1 keep their spelling
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """A cell or heading that would run as a formula is led by an apostrophe."""
+    safe = table.rename(columns=_as_text)
+    for position, dtype in enumerate(safe.dtypes):
+        if dtype.kind not in "biufmM":
+            safe.isetitem(position, safe.iloc[:, position].astype(object).map(_as_text))
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def _as_text(cell: Any) -> Any:
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
