@@ -62,7 +62,7 @@ def rnn_backward(
     array([0.125, 0.25 , 0.5  , 1.   ])
     """
     states = rnn(x, state, kernel, recurrent, bias)
-    dx, dstate = np.zeros(x.shape), np.zeros(state.shape)
+    dx, dstate = np.zeros(x.shape), np.zeros_like(states[:, 0])
     dkernel, drecurrent, dbias = np.zeros(kernel.shape), np.zeros(recurrent.shape), np.zeros(bias.shape)
     for t in reversed(range(x.shape[1])):
         previous = states[:, t - 1] if t > 0 else state
