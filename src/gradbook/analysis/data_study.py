@@ -1,0 +1,108 @@
+"""All that can be learnt of labelled data without the network: baselines, leaks and shifts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+from threadpoolctl import threadpool_limits
+
+from gradbook.analysis import leaks
+from gradbook.analysis.baselines import BASELINES, baseline_outputs, out_of_fold_outputs
+from gradbook.analysis.columns import is_table, table_columns
+from gradbook.analysis.resampling import fixed_sample
+from gradbook.analysis.stored import Stored, studied_rows
+from gradbook.analysis.vectors import Vectors, fit_vectorizer
+from gradbook.data.prepared import Arrays, Prepared, take_rows
+from gradbook.features.schema import Feature, Target
+
+COLUMN_ROWS = 4000
+STRONG = 0.4  # of the error of knowing nothing: a column that leaves more gives nothing away
+DECISIVE = 0.02
+
+
+def study_data(prepared: Prepared, features: Sequence[Feature], targets: Sequence[Target]) -> Stored:
+    """Arrays: each baseline's outputs on dev, and `second_opinion`, out of fold, on the studied rows."""
+    train = take_rows(prepared.arrays("train"), studied_rows(prepared.arrays("train")))
+    study = Stored(prepared.summary["fingerprint"])
+    # Small fits gain nothing from threads, and one thread gives the same bytes on any number of cores.
+    with threadpool_limits(1):
+        vectorize = fit_vectorizer(features, train)
+        seen, dev = vectorize(train), vectorize(prepared.arrays("dev"))
+        for name in BASELINES:
+            study.arrays[name] = {
+                target.name: baseline_outputs(name, target, seen, train[target.name], dev)
+                for target in targets
+            }
+        judge = _best_judge(features)
+        study.arrays["second_opinion"] = {
+            target.name: out_of_fold_outputs(judge, target, seen, train[target.name]) for target in targets
+        }
+        study.summary = {
+            "baselines": list(BASELINES),
+            "judge": judge,
+            "shift_auc": leaks.input_shift(seen, dev),
+            "twins": _twins(prepared, features, train, seen, dev),
+            "telling_columns": [
+                column for target in targets for column in _telling_columns(features, target, train)
+            ],
+        }
+    return study
+
+
+def _best_judge(features: Sequence[Feature]) -> str:
+    """The quick model that usually does best on this kind of input."""
+    kinds = {feature.kind for feature in features}
+    return "linear" if "text" in kinds else "neighbours" if kinds <= {"image", "audio"} else "boosted"
+
+
+def _twins(
+    prepared: Prepared, features: Sequence[Feature], train: Arrays, seen: Vectors, dev: Vectors
+) -> dict[str, Any]:
+    """Dev examples that are nearly copies of training examples."""
+    # Rows of a table have few dimensions, so some lie close together by chance.
+    rows, twins, searched = leaks.near_duplicates(seen, dev, ratio=0.03 if is_table(features) else 0.35)
+    inexact = prepared.arrays("dev")["example_hash"][rows] != train["example_hash"][twins]
+    if prepared.summary["natural_repeats"]:
+        inexact[:] = False
+    pairs = zip(rows[inexact], studied_rows(prepared.arrays("train"))[twins[inexact]], strict=True)
+    return {"searched": searched, "pairs": [[int(row), int(twin)] for row, twin in pairs]}
+
+
+def _telling_columns(features: Sequence[Feature], target: Target, train: Arrays) -> list[dict[str, Any]]:
+    """Columns that alone predict the target almost perfectly, or far better than all the rest together."""
+    train = take_rows(train, fixed_sample(len(train[target.name]), COLUMN_ROWS))
+    columns, truth = table_columns(features, train), train[target.name]
+    has_other_inputs = len(columns) > 1 or not is_table(features)
+    if not has_other_inputs or len(truth) < 50:
+        return []
+    if target.kind == "labels":
+        return [
+            column
+            for position, label in enumerate(target.classes)
+            if min((truth[:, position] == 1).sum(), (truth[:, position] == 0).sum()) >= 20
+            for column in _telling_columns(
+                features,
+                Target(target.name, "class", f"{target.column}: {label}", ("no", "yes")),
+                {**train, target.name: truth[:, position]},
+            )
+        ]
+    alone = {column: leaks.column_alone(target, values, truth) for column, values in columns.items()}
+    strong = sorted((column for column in alone if alone[column] < STRONG), key=alone.__getitem__)
+    telling = []
+    for count, column in enumerate(strong[:3], start=1):
+        rest = _error_without(strong[:count], features, target, train)
+        if alone[column] < DECISIVE or (count == 1 and alone[column] < rest / 2 and rest < 0.95):
+            telling.append({"column": column, "target": target.column, "alone": alone[column], "rest": rest})
+    return telling
+
+
+def _error_without(columns: list[str], features: Sequence[Feature], target: Target, train: Arrays) -> float:
+    blanked = dict(train)
+    for feature in features:
+        if is_table([feature]):
+            blanked[feature.name] = train[feature.name] * ~np.isin(feature.columns, columns)
+    vectors = fit_vectorizer(features, blanked)(blanked)
+    outputs = out_of_fold_outputs(_best_judge(features), target, vectors, train[target.name])
+    guesses = outputs if target.kind == "number" else special.softmax(outputs, axis=1)
+    return leaks.error_left(target, train[target.name], guesses)

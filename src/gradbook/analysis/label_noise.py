@@ -1,0 +1,121 @@
+"""Telling wrong labels from a hard task, and ranking the labels most likely to be wrong.
+
+On clean data, a model's error falls towards zero as its confidence rises. With a share ρ of wrong
+labels it levels off at ρ instead: the anchor points of Liu and Tao (TPAMI 2016).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from gradbook.features.schema import Target
+
+SUREST = 0.2  # the share of examples that counts as the surest
+NOTABLE = 0.06  # hard tasks with clean labels stay below this, and so do most public data sets
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What one model makes of labels that it did not learn from."""
+
+    judge: str
+    truth: np.ndarray
+    outputs: np.ndarray  # logits, or standardized numbers
+
+
+@dataclass(frozen=True)
+class Floor:
+    """The errors among a model's surest answers."""
+
+    judge: str
+    wrong: int
+    count: int
+    share: float  # of labels that would have to be wrong to explain them
+    low: float
+    high: float
+    levels_off: bool
+
+
+def noise_floor(target: Target, opinions: Sequence[Opinion]) -> Floor | None:
+    """The best-measured floor, if one model shows wrong labels and no other refutes it."""
+    floors = []
+    for question in range(len(target.classes) if target.kind == "labels" else 1):
+        measured = [floor for opinion in opinions if (floor := _floor(target, opinion, question))]
+        showing = [floor for floor in measured if floor.levels_off and floor.low > NOTABLE]
+        ceiling = min((floor.high for floor in measured), default=0)
+        floors += [floor for floor in showing if ceiling > max(NOTABLE, floor.low / 2)]
+    return max(floors, key=lambda floor: (floor.count, -floor.share), default=None)
+
+
+def _floor(target: Target, opinion: Opinion, question: int) -> Floor | None:
+    truth, logits = _as_classes(target, opinion, question)
+    if len(truth) < 100:
+        return None
+    logs = special.log_softmax(logits.astype(np.float64), axis=1)
+    order = np.argsort(-logs.max(axis=1), kind="stable")
+    truth, logs = truth[order], logs[order]
+    rank = (logs > logs[np.arange(len(truth)), truth, None]).sum(axis=1)  # 0 where the model agrees
+    wrong, classes = logs.argmax(axis=1) != truth, logs.shape[1]
+    count = int(SUREST * len(truth))
+    floor, half = wrong[:count].mean(), wrong[: len(truth) // 2].mean()
+
+    # A model that knows nothing errs evenly too, and a weak one errs more as it grows less sure.
+    knows_something = wrong.mean() < 0.93 * (1 - np.bincount(truth).max() / len(truth))
+    room = 1 - floor * classes / (classes - 1)
+    is_flat = half - floor < min(0.4 * floor, 0.12 * room) + np.sqrt(floor * (1 - floor) / count)
+    # A model's own mistakes are near misses, while a slip of the hand lands on any class.
+    far_off = (rank[:count] >= classes - classes // 2).mean() * (classes - 1) / (classes // 2)
+    is_scattered = classes >= 5 and far_off > 0.6 * floor
+
+    errors = int(wrong[:count].sum())
+    low, high = wilson_interval(errors, count)
+    scale = 2 if target.kind == "number" else 1  # a stray number lands on the right side half the time
+    levels_off = bool(knows_something and (is_flat or is_scattered))
+    return Floor(opinion.judge, errors, count, scale * floor, scale * low, scale * high, levels_off)
+
+
+def _as_classes(target: Target, opinion: Opinion, question: int) -> tuple[np.ndarray, np.ndarray]:
+    """Known labels and logits. A number becomes "above the median or not"."""
+    truth, outputs = opinion.truth, opinion.outputs
+    if target.kind == "class":
+        return truth[truth >= 0], outputs[truth >= 0]
+    if target.kind == "labels":
+        known = truth[:, question] >= 0
+        truth, margins = truth[known, question], outputs[known, question]
+    else:
+        known = ~np.isnan(truth)
+        if not known.any():
+            return truth[known], outputs[known]
+        above = truth[known] > np.median(truth[known])
+        ranks = outputs[known, 0].argsort(kind="stable").argsort() / known.sum()
+        truth, margins = above, ranks - (1 - above.mean())
+    return truth.astype(np.intp), np.stack([np.zeros_like(margins), margins], axis=1)
+
+
+def wilson_interval(hits: int, count: int, z: float = 1.96) -> tuple[float, float]:
+    centre = (hits + z**2 / 2) / (count + z**2)
+    margin = z * np.sqrt(hits * (count - hits) / count + z**2 / 4) / (count + z**2)
+    return float(centre - margin), float(centre + margin)
+
+
+def disbelief(target: Target, truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """How strongly the outputs speak against each label: above zero where they prefer another answer.
+
+    For classes this is the best other logit minus the label's; for a number, the standardized distance.
+    """
+    if target.kind == "number":
+        distance = np.abs(outputs[:, 0] - (truth - target.mean) / target.deviation)
+        return np.where(np.isnan(truth), -np.inf, distance)
+    if target.kind == "labels":
+        return np.where(truth >= 0, np.where(truth == 1, -outputs, outputs), -np.inf).max(axis=1)
+    is_label = truth[:, None] == np.arange(outputs.shape[1])
+    rival = np.where(is_label, -np.inf, outputs).max(axis=1)
+    return np.where(truth >= 0, rival - outputs[np.arange(len(truth)), truth], -np.inf)
+
+
+def joint_outputs(network: np.ndarray, second_opinion: np.ndarray, overfit: float) -> np.ndarray:
+    """The network knows more, but the further it overfits, the more it repeats the labels that it was given."""
+    trust = np.clip(1 - overfit, 0.3, 0.7)
+    return trust * network + (1 - trust) * second_opinion

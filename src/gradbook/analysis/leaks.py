@@ -1,0 +1,75 @@
+"""Ways in which the answer reaches the model without being learnt, and shifts between train and dev."""
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import NearestNeighbors
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from gradbook.analysis.resampling import fixed_sample
+from gradbook.analysis.vectors import Vectors
+from gradbook.features.schema import Target
+
+QUERIES = 1000
+CROWD = 10  # a near-duplicate is far nearer than the 10th neighbour
+
+
+def near_duplicates(train: Vectors, held_out: Vectors, ratio: float) -> tuple[np.ndarray, np.ndarray, int]:
+    """Rows of `held_out` and their twins in `train`, and how many rows were searched.
+
+    Distances mean little alone, so a twin must be within `ratio` of the distance to the crowd around it.
+    """
+    rows = fixed_sample(len(held_out), QUERIES)
+    if len(train) < 3 * CROWD:
+        return rows[:0], rows[:0], len(rows)
+    index = NearestNeighbors(n_neighbors=CROWD, algorithm="brute").fit(train.wide)
+    distances, neighbours = index.kneighbors(held_out.wide[rows])
+    crowd = np.minimum(distances[:, -1], np.median(distances[:, -1]))  # an outlier's crowd is far away
+    close = distances[:, 0] < ratio * crowd
+    return rows[close], neighbours[close, 0], len(rows)
+
+
+def error_left(target: Target, truth: np.ndarray, outputs: np.ndarray) -> float:
+    """Squared error as a share of that of knowing nothing; for classes, of the probabilities."""
+    if target.kind == "number":
+        known = ~np.isnan(truth)
+        actual, guessed = (truth[known, None] - target.mean) / target.deviation, outputs[known]
+    else:
+        known = truth >= 0
+        actual, guessed = np.eye(len(target.classes))[truth[known]], outputs[known]
+    spread = actual.var(axis=0).sum() if known.any() else 0
+    return float(((actual - guessed) ** 2).sum(axis=1).mean() / spread) if spread else 1.0
+
+
+def column_alone(target: Target, values: np.ndarray, truth: np.ndarray) -> float:
+    """The `error_left` of a tree that sees one column, each half of the rows predicted from the other."""
+    known = ~np.isnan(truth) if target.kind == "number" else truth >= 0
+    values, truth = values[known], truth[known]
+    halves = np.random.default_rng(0).permutation(len(truth)) % 2 == 0
+    outputs = np.zeros((len(truth), len(target.classes) or 1))
+    leaves = max(32, 2 * len(target.classes))
+    for seen in (halves, ~halves):
+        if target.kind == "number":
+            tree = DecisionTreeRegressor(max_leaf_nodes=4 * leaves, min_samples_leaf=3, random_state=0)
+            tree.fit(values[seen], (truth[seen] - target.mean) / target.deviation)
+            outputs[~seen, 0] = tree.predict(values[~seen])
+        else:
+            tree = DecisionTreeClassifier(max_leaf_nodes=leaves, min_samples_leaf=3, random_state=0)
+            tree.fit(values[seen], truth[seen])
+            outputs[np.ix_(~seen, tree.classes_)] = tree.predict_proba(values[~seen])
+    return error_left(target, truth, outputs)
+
+
+def input_shift(train: Vectors, dev: Vectors) -> float | None:
+    """The ROC AUC with which trees tell dev inputs from training inputs, if it is clearly above chance."""
+    count = min(len(train), len(dev), QUERIES)
+    if count < 30:
+        return None
+    compact = np.vstack([side.compact[fixed_sample(len(side), count)] for side in (train, dev)])
+    is_dev = np.repeat([0, 1], count)
+    seen = np.arange(2 * count) % 2 == 0
+    trees = HistGradientBoostingClassifier(max_iter=20, max_leaf_nodes=8, min_samples_leaf=5, random_state=0)
+    trees.fit(compact[seen], is_dev[seen])
+    auc = float(roc_auc_score(is_dev[~seen], trees.decision_function(compact[~seen])))
+    standard_error = 1 / np.sqrt(3 * count)
+    return round(auc, 3) if auc > max(0.6, 0.5 + 3.5 * standard_error) else None

@@ -1,0 +1,70 @@
+"""From each seed's predictions to means, spreads and standard errors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gradbook.analysis.ladder import Measure, Rung
+from gradbook.analysis.resampling import Resampled, bootstrap, fixed_sample
+from gradbook.data.prepared import Arrays, count_rows, take_rows
+from gradbook.params import Params
+from gradbook.params.loading import with_changes
+
+if TYPE_CHECKING:
+    from gradbook.tasks.task import Task
+
+INTERVAL_ROWS = 2000
+
+
+def mean_scores(task: Task, params: Params, arrays: Arrays, runs: Sequence[Arrays]) -> dict[str, float]:
+    """With several seeds, each score is their mean, and `<score>_std` their standard deviation."""
+    per_seed = [task.scores(arrays, predictions, params) for predictions in runs]
+    scores = {}
+    for name in per_seed[0]:
+        if all(name in seed for seed in per_seed):
+            values = [seed[name] for seed in per_seed]
+            scores[name] = np.mean(values)
+            if len(runs) > 1:
+                scores[f"{name}_std"] = np.std(values, ddof=1)
+    return {name: float(f"{value:.10g}") for name, value in scores.items()}
+
+
+def resample_score(task: Task, params: Params, arrays: Arrays, runs: Sequence[Arrays]) -> Resampled:
+    """The metric that `params` names, for each seed."""
+    statistic = partial(task.metric_value, params=params)
+    targets = {target.name: np.asarray(arrays[target.name]) for target in task.preprocessing.targets}
+    return Resampled(
+        *task.metric(params), [bootstrap(statistic, targets, predictions) for predictions in runs]
+    )
+
+
+def scores_to_compare(task: Task, params: Params, arrays: Arrays, runs: Sequence[Arrays]) -> list[Resampled]:
+    """The metric, the loss and the ladder's score."""
+    names = dict.fromkeys(["loss", task.diagnostics(params).measure.score])
+    others = [judged_by(params, name) for name in names if name != task.metric(params)[0]]
+    return [resample_score(task, each, arrays, runs) for each in (params, *others)]
+
+
+def judged_by(params: Params, score: str) -> Params:
+    return with_changes(params, {"evaluate.metric": score})
+
+
+def rung(task: Task, params: Params, measure: Measure, arrays: Arrays, runs: Sequence[Arrays]) -> Rung | None:
+    """None where these rows leave the error undefined."""
+    params, count = judged_by(params, measure.score), count_rows(arrays)
+    value = float(np.mean([task.metric_value(arrays, predictions, params) for predictions in runs]))
+    if not math.isfinite(value):
+        return None
+    # A standard error shrinks as 1 / sqrt(n), so a sample of a large split is enough to find it.
+    rows = fixed_sample(count, INTERVAL_ROWS)
+    targets = {target.name: arrays[target.name][rows] for target in task.preprocessing.targets}
+    resampled = resample_score(task, params, targets, [take_rows(runs[0], rows)]).per_resample
+    defined = resampled[~np.isnan(resampled)]
+    spread = float(defined.std()) * math.sqrt(len(rows) / count) if len(defined) else abs(value)
+    # With no mistakes every resample is perfect too, yet the true error may be 2 or 3 in n.
+    return Rung(measure.error(value), max(spread, 1.5 / count if measure.is_rate else 0.0), count)

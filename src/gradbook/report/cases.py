@@ -1,0 +1,95 @@
+"""Single examples, for the page and for errors.csv, and the causes that the user gives them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from gradbook.analysis.breakdown import show_value
+from gradbook.analysis.resampling import fixed_sample
+from gradbook.data.prepared import Prepared
+from gradbook.data.spreadsheet import csv_text
+from gradbook.errors import GradbookError
+from gradbook.features.preprocessing import Preprocessing
+from gradbook.report.figures import thumbnail
+from gradbook.tasks.diagnosing import Case
+
+ERRORS_LISTED = 100
+
+
+class Casebook:
+    """Looks up what a case's example holds."""
+
+    def __init__(self, prepared: Prepared, preprocessing: Preprocessing) -> None:
+        self._rows, self._arrays = cache(prepared.rows), cache(prepared.arrays)
+        self._preprocessing = preprocessing
+
+    def id(self, case: Case) -> str:
+        """Stays with the example from run to run. The letter keeps a spreadsheet from reading a number."""
+        return f"x{self._arrays(case.split)['example_hash'][case.row]:016x}"
+
+    def origin(self, case: Case) -> str:
+        return str(self._rows(case.split)["origin"].iloc[case.row])
+
+    def values(self, case: Case) -> dict[str, str]:
+        rows = self._rows(case.split)
+        names = {
+            name: f"{name} (column)" if f"{name} (column)" in rows else name
+            for name in self._preprocessing.inputs
+        }
+        return {
+            name: show_value(rows[stored].iloc[case.row]) for name, stored in names.items() if stored in rows
+        }
+
+    def pictures(self, case: Case) -> list[str]:
+        features = [feature for feature in self._preprocessing.features if feature.kind in ("image", "audio")]
+        return [
+            thumbnail(self._arrays(case.split)[feature.name][case.row], feature.kind) for feature in features
+        ]
+
+
+def error_sample(errors: Sequence[Case]) -> list[Case]:
+    """A fair sample rather than the most confident, so that each cause's share holds for all errors."""
+    return [errors[index] for index in fixed_sample(len(errors), ERRORS_LISTED)]
+
+
+def write_cases(path: Path, cases: Sequence[Case], book: Casebook) -> None:
+    header = ["id", "cause", "split", "origin", "target", "label", "prediction", "confidence"]
+    inputs = [
+        f"{name} (column)" if name in header else name for name in (book.values(cases[0]) if cases else ())
+    ]
+    rows = [
+        [book.id(case), "", case.split, book.origin(case), case.target, case.label, case.prediction]
+        + [case.confidence and round(case.confidence, 4), *book.values(case).values()]
+        for case in cases
+    ]
+    path.write_text(csv_text(pd.DataFrame(rows, columns=header + inputs)), encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class Tally:
+    causes: list[tuple[str, int]]  # commonest first; an error may have several
+    tagged: int  # that are still errors
+    outdated: int  # tagged, but no longer errors
+
+
+def tally_causes(path: Path, errors: Sequence[Case], book: Casebook) -> Tally:
+    if not path.is_file():
+        raise GradbookError(f"params.yaml: evaluate.error_tags names {path.name}, which does not exist.")
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    if missing := [name for name in ("id", "cause") if name not in table]:
+        raise GradbookError(
+            f'{path.name} has no "{missing[0]}" column. Start from a copy of reports/errors.csv.'
+        )
+    tags: dict[str, set[str]] = {}
+    for name, cell in zip(table["id"], table["cause"], strict=True):
+        if causes := {cause.strip().casefold() for cause in cell.split(";")} - {""}:
+            tags.setdefault(name, set()).update(causes)
+    current = {book.id(case) for case in errors} & tags.keys()
+    counts = Counter(cause for name in current for cause in tags[name])
+    return Tally(
+        sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])), len(current), len(tags) - len(current)
+    )

@@ -1,0 +1,103 @@
+"""Charts and thumbnails, each as a data URI. No text of the user's goes into a chart."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from PIL import Image
+
+from gradbook.analysis.breakdown import Calibration
+from gradbook.analysis.ladder import Measure
+
+TRAIN, DEV, MUTED = "#2a6fb0", "#d9682b", "#6b7280"
+THUMBNAIL = 128
+_STYLE: dict[Any, Any] = {
+    "svg.hashsalt": "gradbook",  # otherwise the ids are random
+    "svg.fonttype": "none",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": MUTED,
+    "axes.grid": True,
+    "grid.color": "#e9ebef",
+    "legend.frameon": False,
+    "text.parse_math": False,
+}
+
+
+@mpl.rc_context(_STYLE)
+def epoch_curves(label: str, train: np.ndarray | None, dev: np.ndarray | None, kept: int) -> str:
+    axes = _axes("epoch", label)
+    for name, values, colour in (("train, as it ran", train, TRAIN), ("dev", dev, DEV)):
+        if values is not None:
+            marker = "." if len(values) <= 30 else ""
+            axes.plot(np.arange(1, len(values) + 1), values, color=colour, marker=marker, label=name)
+    axes.axvline(kept, color=MUTED, linestyle=":", label="kept")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    axes.legend()
+    return _svg(axes)
+
+
+@mpl.rc_context(_STYLE)
+def reliability(calibration: Calibration, predicted: str, actual: str) -> str:
+    axes = _axes(predicted, actual)
+    ends = [function(np.r_[calibration.predicted, calibration.actual]) for function in (np.min, np.max)]
+    axes.plot(ends, ends, color=MUTED, linestyle=":", label="ideal")
+    axes.plot(calibration.predicted, calibration.actual, color=DEV, marker="o", markersize=4, label="dev")
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.legend()
+    return _svg(axes)
+
+
+@mpl.rc_context(_STYLE)
+def learning_curve(points: Sequence[Mapping[str, Any]], measure: Measure) -> str:
+    axes = _axes("training examples", measure.label)
+    sizes = [point["examples"] for point in points]
+    for split, colour in (("train", TRAIN), ("dev", DEV)):
+        errors = np.array([point[split] for point in points], float)
+        axes.plot(sizes, errors, color=colour, marker="o", markersize=4, label=split)
+    axes.set_xscale("log")
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.minorticks_off()
+    if measure.is_rate:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend()
+    return _svg(axes)
+
+
+def thumbnail(values: np.ndarray, kind: str) -> str:
+    """An image as it is, or a spectrogram with time across and pitch upwards."""
+    if kind == "audio":
+        energies = values[..., 0].astype(np.float32).T[::-1]
+        values = mpl.colormaps["magma"]((energies - energies.min()) / (np.ptp(energies) or 1), bytes=True)[
+            ..., :3
+        ]
+    image = Image.fromarray(np.ascontiguousarray(values[..., 0] if values.shape[-1] == 1 else values))
+    image.thumbnail((THUMBNAIL, THUMBNAIL))
+    written = io.BytesIO()
+    image.save(written, "png")
+    return _data_uri("image/png", written)
+
+
+def _axes(across: str, up: str) -> Axes:
+    axes = Figure(figsize=(3.9, 2.6)).add_axes((0.19, 0.17, 0.77, 0.79))
+    axes.set(xlabel=across, ylabel=up)
+    return axes
+
+
+def _svg(axes: Axes) -> str:
+    written = io.BytesIO()
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    figure.savefig(written, format="svg", metadata={"Date": None, "Creator": None})
+    return _data_uri("image/svg+xml", written)
+
+
+def _data_uri(kind: str, content: io.BytesIO) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content.getvalue()).decode()}"

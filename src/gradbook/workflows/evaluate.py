@@ -1,0 +1,206 @@
+"""The `evaluate` stage: scores, and everything for the report that needs the model."""
+
+import hashlib
+import json
+import logging
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from gradbook.analysis.constraints import LATENCY, SIZE, check_constraints
+from gradbook.analysis.resampling import DevRecord
+from gradbook.analysis.scoring import mean_scores, rung, scores_to_compare
+from gradbook.analysis.stored import Stored, studied_rows
+from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
+from gradbook.errors import GradbookError
+from gradbook.params import Params
+from gradbook.params.loading import with_changes
+from gradbook.shipping.bundle import Bundle
+from gradbook.training.startup import import_keras
+from gradbook.workflows.project import Layout, Project, write_json
+from gradbook.workflows.revisions import RECORD, count_test_scorings
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate(project: Project, out: Layout) -> None:
+    params, prepared = project.params, Prepared(project.prepared)
+    bundle = Bundle(project.models, params)
+    if bundle.summary["preprocessing"] != prepared.summary["preprocessing"]:
+        raise GradbookError("The model was trained on other prepared data. Run `dvc repro`.")
+    if params.evaluate.test and "test" not in prepared.splits:
+        raise GradbookError("params.yaml: evaluate.test is true, but there is no test set. Raise split.test.")
+    import_keras(params.train.backend)
+    from gradbook.analysis.probing import latency_ms
+
+    task, splits = bundle.task, _scored_splits(bundle.params, prepared, params.evaluate.test)
+    runs = predict_runs(bundle, splits)
+    scores = {split: mean_scores(task, params, splits[split], runs[split]) for split in splits}
+    scores |= _scores_by_source(bundle, params, prepared, splits, runs)
+    write_json(out.metrics / "scores.json", scores)
+
+    # Latency varies from run to run, so it stays out of everything that DVC or git keeps.
+    limits = params.evaluate.constraints
+    measured = scores["dev"] | {SIZE: (project.models / "model.keras").stat().st_size / 1e6}
+    if LATENCY in limits:
+        learner = task.learner(bundle.params)
+        measured[LATENCY] = latency_ms(lambda row: learner.infer(bundle.model, row), splits["dev"])
+    constraints = check_constraints(limits, measured)
+    write_json(out.reports / "constraints.json", [asdict(constraint) for constraint in constraints])
+    lasting = [constraint for constraint in constraints if constraint.name != LATENCY]
+
+    setting = json.loads((project.models / "training.json").read_bytes())
+    fingerprints = {name: split["fingerprint"] for name, split in prepared.summary["splits"].items()}
+    DevRecord(
+        dev=fingerprints["dev"],
+        examples=count_rows(splits["dev"]),
+        model=_model_fingerprint(bundle),
+        test=fingerprints["test"] if params.evaluate.test else None,
+        setting=setting,
+        broken_constraints=[str(constraint) for constraint in lasting if not constraint.passed],
+        scores=scores_to_compare(task, params, splits["dev"], runs["dev"]),
+    ).write(out.root / RECORD)
+
+    evaluation = _for_the_report(bundle, params, prepared, splits, runs)
+    evaluation.summary["constraints"] = [asdict(constraint) for constraint in lasting]
+    evaluation.summary["size_mb"] = measured[SIZE]
+    evaluation.write(out.reports / "evaluation")
+
+    metric = task.metric(params)[0]
+    print(
+        f"{metric}:",
+        ", ".join(f"{split} {row[metric]:.5g}" for split, row in scores.items() if metric in row),
+    )
+    for constraint in constraints:
+        print(constraint)
+
+
+def finish(project: Project) -> None:
+    if project.params.evaluate.test:
+        count = count_test_scorings(project)
+        warning = " Choosing among them by this score turns test into a second dev set." if count > 1 else ""
+        print(
+            f"{count} {'different models have' if count > 1 else 'model has'} been scored on this test set.{warning}"
+        )
+
+
+def predict_runs(bundle: Bundle, splits: Mapping[str, Arrays]) -> dict[str, list[Arrays]]:
+    """By split, each seed's predictions."""
+    learner = bundle.task.learner(bundle.params)
+    runs: dict[str, list[Arrays]] = {split: [] for split in splits}
+    for decisions in bundle.runs():
+        for split, arrays in splits.items():
+            outputs = learner.infer(bundle.model, arrays)
+            if not all(np.isfinite(array).all() for array in outputs.values()):
+                raise GradbookError(f"The network's outputs on {split} overflow. Lower train.learning_rate.")
+            runs[split].append(bundle.task.predictions(outputs, decisions))
+    return runs
+
+
+def _scored_splits(trained_with: Params, prepared: Prepared, test: bool) -> dict[str, Arrays]:
+    from gradbook.workflows.fitting import training_arrays
+
+    splits: dict[str, Arrays] = {
+        name: prepared.arrays(name) for name in prepared.splits if test or name != "test"
+    }
+    train = training_arrays(trained_with, prepared)
+    return splits | {"train": take_rows(train, studied_rows(train))}
+
+
+def _scores_by_source(
+    bundle: Bundle,
+    params: Params,
+    prepared: Prepared,
+    splits: Mapping[str, Arrays],
+    runs: Mapping[str, list[Arrays]],
+) -> dict[str, dict[str, float]]:
+    """`<split>_main` and `<split>_production`, for the splits that hold both."""
+    scores = {}
+    for split, arrays in splits.items() if params.data.production else ():
+        in_production = (prepared.rows(split)["source"] == "production").to_numpy()
+        is_production = np.isin(arrays["example_hash"], prepared.arrays(split)["example_hash"][in_production])
+        if is_production.any() and not is_production.all():
+            for source, rows in (("main", ~is_production), ("production", is_production)):
+                chosen = [take_rows(predictions, rows) for predictions in runs[split]]
+                scores[f"{split}_{source}"] = mean_scores(
+                    bundle.task, params, take_rows(arrays, rows), chosen
+                )
+    return scores
+
+
+def _model_fingerprint(bundle: Bundle) -> str:
+    digest = hashlib.sha256()
+    for decisions in bundle.runs():
+        digest.update(json.dumps(decisions).encode())
+        for weight in bundle.model.get_weights():
+            digest.update(weight.tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _for_the_report(
+    bundle: Bundle,
+    params: Params,
+    prepared: Prepared,
+    splits: Mapping[str, Arrays],
+    runs: Mapping[str, list[Arrays]],
+) -> Stored:
+    from gradbook.analysis.probing import layer_health
+
+    task, model = bundle.task, bundle.model
+    learner, measure = task.learner(bundle.params), task.diagnostics(params).measure
+    predictions = {split: runs[split][0] for split in splits if split != "test"}
+    if bundle.params.train.examples:  # wrong labels are sought in all of train, trained on or not
+        train = take_rows(prepared.arrays("train"), studied_rows(prepared.arrays("train")))
+        predictions["train"] = task.predictions(learner.infer(model, train), bundle.decisions)
+    rungs = {split: rung(task, params, measure, splits[split], runs[split]) for split in splits}
+    update = learner.objective(model, splits["train"]).updates[0]
+
+    def mean_loss(batch: Any) -> Any:
+        loss = update.loss(batch)
+        return loss.total / count_rows(batch)
+
+    summary = {
+        "rungs": {split: asdict(found) for split, found in rungs.items() if found},
+        "train_scored": count_rows(splits["train"]),
+        "parameters": model.count_params(),
+        "versions": bundle.summary["versions"],
+        "layers": layer_health(model, splits["train"], mean_loss),
+        "learning_curve": _learning_curve(params, prepared),
+    }
+    return Stored(prepared.summary["fingerprint"], summary, predictions)
+
+
+def _learning_curve(params: Params, prepared: Prepared) -> list[dict[str, Any]]:
+    """The error on train and dev after training on each share of the examples, for as many steps."""
+    from gradbook.workflows.fitting import fit_runs
+
+    total = min(count_rows(prepared.arrays("train")), params.train.examples or math.inf)
+    points = []
+    for share in sorted(set(params.evaluate.learning_curve)):
+        examples = max(2, round(share * total))
+        logger.info(f"Learning curve: training on {examples:,} examples.")
+        # With the same epochs, less data would also mean fewer steps, and the two could not be told apart.
+        stretch, patience = (
+            math.ceil(total / params.train.batch_size) / math.ceil(examples / params.train.batch_size),
+            params.train.patience,
+        )
+        changes = {
+            "train.examples": examples,
+            "train.runs": 1,
+            "train.epochs": round(params.train.epochs * stretch),
+            "train.patience": patience and round(patience * stretch),
+        }
+        smaller = with_changes(params, changes)
+        trained = fit_runs(smaller, prepared)
+        task, splits = trained.task, _scored_splits(smaller, prepared, test=False)
+        point: dict[str, Any] = {"examples": examples}
+        for split in ("train", "dev"):
+            outputs = task.learner(smaller).infer(trained.model, splits[split])
+            predictions = task.predictions(outputs, trained.runs[0].decisions)
+            found = rung(task, params, task.diagnostics(params).measure, splits[split], [predictions])
+            point[split] = found and found.error
+        points.append(point)
+    return points
