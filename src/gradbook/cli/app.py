@@ -17,6 +17,7 @@ COMMANDS = [
     "stages:train",
     "stages:evaluate",
     "stages:report",
+    "predict:predict",
     "link:link",
 ]
 

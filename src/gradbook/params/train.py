@@ -1,6 +1,9 @@
 """The `train` section."""
 
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
 
 from gradbook.params.section import Section, key
 from gradbook.params.user_code import UserCode
@@ -39,6 +42,9 @@ class TrainParams(Section):
     )
     patience: int | None = key(5, "stop after this many epochs without a gain on dev; null never stops", ge=0)
     callbacks: list[str | UserCode] = key([], "Keras callbacks, each as module:name", rare=True)
+    continue_from: str | None = key(
+        None, "a copy of an earlier models folder to carry on from; epochs is the new total", rare=True
+    )
     runs: int = key(1, "seeds to train; scores are their mean", ge=1)
     precision: Literal["auto", "float32", "bfloat16", "float16", "mixed_bfloat16", "mixed_float16"] = key(
         "auto", "auto, float32, bfloat16 or float16; weights are always float32"
@@ -48,3 +54,15 @@ class TrainParams(Section):
     strategy: Literal["single", "mirrored", "multi_worker"] = key(
         "single", "single, mirrored (all local devices) or multi_worker (from TF_CONFIG)", rare=True
     )
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.continue_from and Path(self.continue_from).resolve() == Path("models").resolve():
+            raise ValueError(
+                "training replaces models, so continue_from needs a copy: `cp -r models earlier`"
+            )
+        if self.proximal and not self.l1:
+            raise ValueError("proximal applies the l1 penalty, so set l1 above 0")
+        if self.optimizer == "nesterov" and not self.momentum:
+            raise ValueError("nesterov needs a momentum above 0")
+        return self

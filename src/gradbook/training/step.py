@@ -1,6 +1,7 @@
 """The training step, and the compiled function that runs a chunk of steps in one call."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 
 import keras
@@ -59,7 +60,9 @@ class Steps:
     def _chunk(
         self, data: Batch, rows: Tensor, bounds: Tensor, span: Tensor, start: Tensor, stop: Tensor
     ) -> None:
-        def on_batch(index: Tensor, action: Callable[[Batch], None]) -> None:
+        def on_batch(action: Callable[[Batch], None], first: Tensor, offset: Tensor) -> None:
+            index = first + offset
+
             def use(batch_rows: Tensor) -> None:
                 self._engine.on_replicas(lambda shared: self._on_share(data, shared, action), batch_rows)
 
@@ -69,18 +72,16 @@ class Steps:
             for update in self._updates:
                 update.optimizer.apply(self._gradients(update, batch)[0], update.variables)
 
-        def step(index: Tensor) -> None:
-            on_batch(start + index, take_updates)
-
         def accumulating_step(index: Tensor) -> None:
             first = (start + index) * span
             batches = ops.minimum(span, ops.shape(bounds)[0] - 1 - first)
             for update in self._updates:
                 add, apply = self._accumulation(update)
-                self._engine.repeat(batches, lambda offset, add=add: on_batch(first + offset, add))  # type: ignore[misc]
+                self._engine.repeat(batches, functools.partial(on_batch, add, first))
                 self._engine.on_replicas(apply)
 
-        self._engine.repeat(stop - start, accumulating_step if self._accumulated else step)
+        step = accumulating_step if self._accumulated else functools.partial(on_batch, take_updates, start)
+        self._engine.repeat(stop - start, step)
 
     def _on_share(self, data: Batch, rows: Tensor, action: Callable[[Batch], None]) -> None:
         """Gather this replica's part of the batch, and act on it."""

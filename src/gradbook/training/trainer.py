@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 import keras
 import numpy as np
@@ -26,6 +27,15 @@ CHUNK_SECONDS = 0.5  # long enough to hide Python, short enough for a lively bar
 
 class DivergedError(GradbookError):
     """The loss or the weights stopped being finite."""
+
+
+class Ending(TypedDict):
+    """The last epoch's state, before a callback put better weights in its place."""
+
+    weights: list[np.ndarray]
+    optimizers: list[np.ndarray]
+    generators: list[np.ndarray]
+    history: list[dict[str, float]]
 
 
 @dataclass
@@ -50,12 +60,17 @@ class Trainer:
         self._feed = choose_feed(engine, train)
         self._steps = Steps(engine, model, objective)
         self._optimizer = model.optimizer = objective.updates[0].optimizer
-        self._initial = self._snapshot()
+        self._initial = _values(self._steps.state)
+        self._generators = [each for each in self._steps.state if each.name == "seed_generator_state"]
+        optimizers = {update.name: update.optimizer for update in objective.updates}.values()
+        self._moments = [
+            each for owner in optimizers for each in owner.variables if each.name != "learning_rate"
+        ]
         self._chunk_steps = 1
 
     def reset(self) -> None:
         """Put weights and optimizers back as they were built."""
-        self._restore(self._initial)
+        _assign(self._steps.state, self._initial)
 
     def fit(
         self,
@@ -65,14 +80,18 @@ class Trainer:
         validate: Callable[[], Mapping[str, float]] = dict,
         checkpoint: Checkpoint | None = None,
         label: str = "",
-    ) -> Record:
-        """Train, or carry on from `checkpoint`. `validate` gives the scores to log as `val_<name>`."""
+        earlier: Ending | None = None,
+    ) -> tuple[Record, Ending]:
+        """Train until `epochs`: from `checkpoint` if it exists, else from `earlier`, else from the start.
+
+        `validate` gives the scores to log as `val_<name>`.
+        """
         steps_before = np.cumsum([0, *map(self._sampler.steps, range(epochs))]).tolist()
         hooks = Hooks(callbacks, self.model, epochs=epochs, steps=steps_before[1])
         self._seed_random_layers(seed)
         self.model.stop_training = False
         hooks.call("on_train_begin", {})
-        record = self._resume(checkpoint, hooks)
+        record = self._resume(checkpoint, hooks) or (self._carry_on(earlier) if earlier else Record())
 
         with deferred_interrupt() as interrupted, show_progress(label, epochs, steps_before[-1]) as progress:
             while record.epoch < epochs and not record.stopped:
@@ -81,9 +100,13 @@ class Trainer:
                         self._save(checkpoint, record, hooks)
                     if interrupted.is_set():
                         raise KeyboardInterrupt
+        groups = (self.model.weights, self._moments, self._generators)
+        weights, moments, generators = map(_values, groups)
         self._optimizer.finalize_variable_values(self.model.trainable_weights)
         hooks.call("on_train_end", dict(record.history[-1]))
-        return record
+        return record, Ending(
+            weights=weights, optimizers=moments, generators=generators, history=record.history
+        )
 
     def _epoch(
         self,
@@ -150,33 +173,40 @@ class Trainer:
 
     def _seed_random_layers(self, seed: int) -> None:
         """Each generator's state is (a key for this seed and layer, a count of its draws)."""
-        generators = [variable for variable in self._steps.state if variable.name == "seed_generator_state"]
-        for position, state in enumerate(generators):
+        for position, state in enumerate(self._generators):
             key = np.random.SeedSequence([seed, position]).generate_state(1)[0] >> 1
             state.assign(np.array([key, 0], state.dtype))
 
-    def _resume(self, checkpoint: Checkpoint | None, hooks: Hooks) -> Record:
+    def _resume(self, checkpoint: Checkpoint | None, hooks: Hooks) -> Record | None:
         packed = self._engine.from_chief(checkpoint.read() if checkpoint else b"")
         if not packed:
-            return Record()
+            return None
         state = unpack(packed)
-        self._restore(state["variables"])
+        _assign(self._steps.state, state["variables"])
         hooks.restore(state["callbacks"])
         record = Record(**state["record"])
         logger.info("Resuming from the checkpoint at epoch %d, step %d.", record.epoch + 1, record.step)
         return record
 
     def _save(self, checkpoint: Checkpoint, record: Record, hooks: Hooks) -> None:
-        variables = self._snapshot()
+        variables = _values(self._steps.state)
         self._require_finite("weights", variables, record)
         checkpoint.write({"variables": variables, "callbacks": hooks.state(), "record": vars(record)})
 
-    def _snapshot(self) -> list[np.ndarray]:
-        return [np.array(variable.numpy()) for variable in self._steps.state]
-
-    def _restore(self, values: list[np.ndarray]) -> None:
-        for variable, value in zip(self._steps.state, values, strict=True):
-            variable.assign(value)
+    def _carry_on(self, earlier: Ending) -> Record:
+        for variables, values in (
+            (self.model.weights, earlier["weights"]),
+            (self._moments, earlier["optimizers"]),
+        ):
+            if [tuple(each.shape) for each in variables] != [each.shape for each in values]:
+                raise GradbookError(
+                    "params.yaml: train.continue_from names a run with another network or other optimizer "
+                    "options. Change them back, or train afresh."
+                )
+            _assign(variables, values)
+        if len(self._generators) == len(earlier["generators"]):  # unless dropout or augmentation came or went
+            _assign(self._generators, earlier["generators"])
+        return Record(epoch=len(earlier["history"]), history=list(earlier["history"]))
 
     @staticmethod
     def _require_finite(what: str, values: Iterable[np.ndarray | float], record: Record) -> None:
@@ -185,3 +215,12 @@ class Trainer:
                 f"Training diverged: the {what} became NaN or infinite by step {record.step} of epoch "
                 f"{record.epoch + 1}. In params.yaml, lower train.learning_rate or set train.clip_norm."
             )
+
+
+def _values(variables: Sequence[keras.Variable]) -> list[np.ndarray]:
+    return [np.array(variable.numpy()) for variable in variables]
+
+
+def _assign(variables: Sequence[keras.Variable], values: Sequence[np.ndarray]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)

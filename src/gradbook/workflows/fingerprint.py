@@ -25,10 +25,9 @@ def training_fingerprint(params: Params, prepared: Prepared) -> str:
     ]
     settings = [[setting(params, key) for key in stage.params], prepared.summary, libraries]
     digest = hashlib.sha256(json.dumps(settings, default=repr).encode())
-    for path in (
-        *files_below([PACKAGE / part for part in stage.code]),
-        *user_files(params, stage, Path.cwd()),
-    ):
+    earlier = [Path(path) for key in stage.user_paths if (path := setting(params, key))]
+    sources = [*(PACKAGE / part for part in stage.code), *user_files(params, stage, Path.cwd())]
+    for path in files_below([*sources, *earlier]):
         digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()[:24]
 

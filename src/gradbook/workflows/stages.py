@@ -20,7 +20,8 @@ class Stage:
 
 
 _TASKS = ("params", "data", "features", "tasks", "workflows/project.py")
-_KERAS = (*_TASKS, "nn", "networks", "training", "shipping", "workflows/fitting.py")
+_FITTING = ("workflows/fitting.py", "workflows/fitter.py", "workflows/continuation.py")
+_KERAS = (*_TASKS, "nn", "networks", "training", "shipping", *_FITTING)
 _MODEL_CODE = ("model.architecture", "train.loss", "train.callbacks", "evaluate.metric")
 
 _IN_ORDER = (
@@ -45,6 +46,7 @@ _IN_ORDER = (
         inputs=("data/prepared",),
         outputs=("models",),
         plots=("metrics/history.csv",),
+        user_paths=("train.continue_from",),
         user_code=_MODEL_CODE,
     ),
     Stage(

@@ -1,7 +1,6 @@
 """The `train` stage."""
 
 import csv
-import logging
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,19 +11,23 @@ from gradbook.training.startup import import_keras
 from gradbook.workflows.fingerprint import training_fingerprint
 from gradbook.workflows.project import Layout, Project, worker_suffix, write_json
 
-logger = logging.getLogger(__name__)
-
 
 def train(project: Project, out: Layout) -> None:
     params, prepared = project.params, Prepared(project.prepared)
     import_keras(params.train.backend)
     from gradbook.shipping.bundle import write_bundle
-    from gradbook.workflows.fitting import fit_runs
+    from gradbook.workflows.continuation import write_endings
+    from gradbook.workflows.fitting import Fitting
 
-    trained = fit_runs(params, prepared, _checkpoints(project) / training_fingerprint(params, prepared))
+    fitting = Fitting(params, prepared, _checkpoints(project) / training_fingerprint(params, prepared))
+    trained = fitting.runs()
+    folds = fitting.folds(trained.runs[0].kept_epochs)
     weights, decisions = [run.weights for run in trained.runs], [run.decisions for run in trained.runs]
     write_bundle(out.models, params, trained.task, trained.model, weights, decisions)
+    write_endings(out.models, [run.ending for run in trained.runs], params, prepared)
     write_json(out.models / "training.json", trained.setting)
+    if folds:
+        write_json(out.models / "folds.json", folds)
     _write_history(out.metrics / "history.csv", trained.runs[0].history)
     write_json(out.reports / "timing.json", trained.timing)
 

@@ -1,0 +1,125 @@
+"""Training one task's network on one pair of splits, once per seed."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from gradbook.data.prepared import Arrays
+from gradbook.errors import GradbookError
+from gradbook.nn.callbacks import EarlyStopping
+from gradbook.params import Params
+from gradbook.params.user_code import UserCode
+from gradbook.tasks.task import Decisions, Task
+from gradbook.training.checkpoints import Checkpoint, unpack
+from gradbook.training.engines.engine import Engine
+from gradbook.training.trainer import Ending, Trainer
+
+
+@dataclass
+class Run:
+    weights: list[np.ndarray]  # those that were kept
+    kept_epochs: int  # how long they had trained
+    history: list[dict[str, float]]
+    decisions: Decisions
+    dev_scores: dict[str, float]
+    ending: Ending
+    seconds: float
+    examples: int
+
+
+class Fitter:
+    """Holds the network twice: in training precision under the trainer, and in float32 to judge and keep."""
+
+    def __init__(
+        self, params: Params, task: Task, engine: Engine, policy: str, train: Arrays, dev: Arrays
+    ) -> None:
+        self._params, self._task, self._engine = params, task, engine
+        self._train, self._dev = train, dev
+        self._learner = task.learner(params)
+        self.model = self._network(params.seed, "float32")
+        with engine.scope(), _dtype_policy(policy):
+            model = self._network(params.seed, policy)
+            objective = self._learner.objective(model, train)
+        used = [each.name for each in (*task.preprocessing.features, *task.preprocessing.targets)]
+        self._trainer = Trainer(engine, model, objective, {name: train[name] for name in used})
+
+    def run(
+        self,
+        index: int,
+        scratch: Path | None,
+        label: str = "",
+        callbacks: Sequence[keras.callbacks.Callback] = (),
+        earlier: Ending | None = None,
+    ) -> Run:
+        """Train from seed `seed + index`, or carry on from `earlier`. Checkpoints go in `scratch`."""
+        finished = scratch and Checkpoint(scratch / f"run-{index}.npz")
+        if packed := self._engine.from_chief(finished.read() if finished else b""):
+            return Run(**unpack(packed))
+
+        train, seed = self._params.train, self._params.seed + index
+        if index:
+            self._trainer.reset()
+            self._trainer.model.set_weights(self._network(seed, "float32").get_weights())
+        metric, higher_is_better = self._task.metric(self._params)
+        stopping = EarlyStopping(
+            f"val_{metric}", patience=train.patience, mode="max" if higher_is_better else "min"
+        )
+        # Early stopping goes first, so that a callback such as weight averaging has the last word.
+        callbacks = [*([] if train.patience is None else [stopping]), *self._user_callbacks(), *callbacks]
+        checkpoint = scratch and Checkpoint(scratch / f"fit-{index}.npz")
+        record, ending = self._trainer.fit(
+            seed, train.epochs, callbacks, self._validate, checkpoint, label, earlier
+        )
+
+        outputs = self._dev_outputs()
+        run = Run(
+            weights=self.model.get_weights(),
+            kept_epochs=record.epoch if train.patience is None else stopping.best_epoch + 1,
+            history=record.history,
+            decisions=self._task.decide(self._dev, outputs, self._params),
+            dev_scores=self._task.scores(self._dev, self._task.predictions(outputs), self._params),
+            ending=ending,
+            seconds=record.seconds,
+            examples=record.examples,
+        )
+        if finished and self._engine.is_chief:
+            finished.write(vars(run))
+        return run
+
+    def _network(self, seed: int, policy: str) -> keras.Model:
+        keras.utils.set_random_seed(seed)
+        with _dtype_policy(policy):
+            return self._learner.network(self._train)
+
+    def _user_callbacks(self) -> Iterator[keras.callbacks.Callback]:
+        for code in map(UserCode.of, self._params.train.callbacks):
+            callback = code.call("train.callbacks")
+            if not isinstance(callback, keras.callbacks.Callback):
+                raise GradbookError(f'params.yaml: train.callbacks: "{code.name}" makes no Keras callback.')
+            yield callback
+
+    def _dev_outputs(self) -> Arrays:
+        self.model.set_weights(self._trainer.model.get_weights())
+        return self._learner.infer(self.model, self._dev)
+
+    def _validate(self) -> dict[str, float]:
+        outputs = self._dev_outputs()
+        if not all(np.isfinite(array).all() for array in outputs.values()):
+            return {"loss": np.nan}
+        scores = self._task.scores(self._dev, self._task.predictions(outputs), self._params)
+        logged = ("loss", "accuracy", self._task.metric(self._params)[0])
+        return {name: scores[name] for name in logged if name in scores}
+
+
+@contextlib.contextmanager
+def _dtype_policy(name: str) -> Iterator[None]:
+    previous = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(name)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(previous)
