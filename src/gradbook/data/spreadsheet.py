@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_FORMULA = re.compile(r"[\t\n]|\s*[=+\-@＝＋－＠]")
 _HARMLESS = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]")  # labels such as -1 keep their spelling
 
 
@@ -19,5 +19,7 @@ def csv_text(table: pd.DataFrame) -> str:
 
 
 def _as_text(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
-    return f"'{cell}" if is_formula else cell
+    if not isinstance(cell, str):
+        return cell
+    text = re.sub(r"\r\n?", "\n", cell)  # a bare carriage return would go unquoted, and start a new row
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text

@@ -35,7 +35,13 @@ def user_network(code: UserCode, inputs: Mapping[str, Any], units: int) -> Any:
             network = type(make).from_config(make.get_config())  # each seed starts from new weights
         else:
             asked = {name: offered[name] for name in inspect.signature(make).parameters if name in offered}
-            network = call_with_options(make, KEY, **(asked | code.arguments))
+            arguments = asked | code.arguments
+            network = call_with_options(make, KEY, **arguments)
+            if (
+                isinstance(network, keras.Model)
+                and getattr(make, "get_config", None) is keras.Model.get_config
+            ):
+                network.get_config = lambda: dict(arguments)  # Keras records these for layers, but not models
         if isinstance(network, keras.KerasTensor):
             network = keras.Model(fresh, network)
         if not isinstance(network, keras.Layer):
@@ -91,15 +97,19 @@ def _refuse_unsavable(network: keras.Layer, code: UserCode) -> None:
     """Find out now, not after training."""
     try:
         known = custom_objects([*foreign_modules(network), str(code.module)])
-        keras.saving.deserialize_keras_object(
-            keras.saving.serialize_keras_object(network), known, safe_mode=True
-        )
+        config = keras.saving.serialize_keras_object(network)
+        if _shapes(keras.saving.deserialize_keras_object(config, known, safe_mode=True)) != _shapes(network):
+            raise ValueError("its config rebuilds it with other weights.")
     except (TypeError, ValueError, NotImplementedError) as error:
         raise GradbookError(
             f"params.yaml: {KEY}: {code.name} could not be loaded again after saving. Write each Lambda as a "
-            "Layer subclass, and let each layer's __init__ take **kwargs and plain values. "
-            f"Keras said: {str(error).strip().splitlines()[-1][:300]}"
+            "Layer subclass, and give each subclass a get_config() that returns the arguments of its __init__. "
+            f"The cause: {' '.join(str(error).split())[:300]}"
         ) from error
+
+
+def _shapes(network: keras.Layer) -> list[tuple[int, ...]]:
+    return [tuple(weight.shape) for weight in network.weights]
 
 
 def _as_logits(network: keras.Layer, given: Any, output: Any) -> Any:

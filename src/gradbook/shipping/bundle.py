@@ -133,9 +133,7 @@ class Bundle:
         try:
             return keras.saving.load_model(path, custom_objects(modules), compile=False, safe_mode=True)
         except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
-            raise GradbookError(
-                f"{path} cannot be loaded: {str(error).strip().splitlines()[-1][:300]}"
-            ) from error
+            raise GradbookError(f"{path} cannot be loaded: {' '.join(str(error).split())[:300]}") from error
 
     def runs(self) -> Iterator[Decisions]:
         """Put each seed's weights on `model` in turn and yield its decisions. The first's are put back."""

@@ -13,7 +13,7 @@ from gradbook.nn import losses
 from gradbook.params import Params
 from gradbook.params.user_code import UserCode, call_with_options
 from gradbook.tasks.supervised.heads import Head
-from gradbook.tasks.supervised.validation import loss_name
+from gradbook.tasks.supervised.validation import PLAIN_LOSSES, loss_name
 from gradbook.training.objective import Tensor
 
 KEY = "train.loss"
@@ -39,16 +39,18 @@ class TargetLoss:
             separable = self.known_share < 1 or self.weights is not None
             self.loss = _user_loss(code, head, 1 if self.by_label else head.units, separable)
         else:
-            is_named = loss_name(params, head) != loss_name(Params(), head)
-            self.loss = _named_loss(
-                name, head, params.train.label_smoothing, code.arguments if is_named else {}
-            )
+            options = {} if name in PLAIN_LOSSES else code.arguments  # they may be for another target's loss
+            self.loss = _named_loss(name, head, params.train.label_smoothing, options)
 
     def __call__(self, truth: Tensor, logits: Tensor) -> Tensor:
         """`logits` is (batch, units), or (batch, members, units) where members learn apart."""
         head, share = self.head, 1 / (self.members * self.known_share)
+        if head.target.kind == "number":
+            truth = (truth - head.target.mean) / head.target.deviation
         if self.members > 1:
-            truth, logits = ops.repeat(truth, self.members, axis=0), ops.reshape(logits, (-1, head.units))
+            row = tuple(truth.shape[1:])
+            truth = ops.reshape(ops.stack([truth] * self.members, axis=1), (-1, *row))
+            logits = ops.reshape(logits, (-1, head.units))
         if self.by_label:  # each label becomes an example of its own
             truth, logits, share = ops.reshape(truth, (-1,)), ops.reshape(logits, (-1, 1)), share / head.units
 
@@ -68,9 +70,8 @@ class TargetLoss:
 
     def _weight_of(self, truth: Tensor, weights: np.ndarray) -> Tensor:
         if self.by_label:  # a label's weight is for its positives
-            return ops.reshape(
-                1 + ops.cast(ops.reshape(truth, (-1, len(weights))), "float32") * (weights - 1), (-1,)
-            )
+            positives = ops.cast(ops.reshape(truth, (-1, len(weights))), "float32")
+            return ops.reshape(1 + positives * (weights - 1), (-1,))
         return ops.take(weights, truth)
 
 
@@ -114,16 +115,19 @@ def _on_one_hot(loss: PairLoss, classes: int) -> PairLoss:
 
 
 def _user_loss(code: UserCode, head: Head, units: int, separable: bool) -> PairLoss:
-    """One value per example from a Keras loss or a function of (y_true, y_pred), where y_pred is logits.
+    """One value per example from a Keras loss, a function of (y_true, logits), or one that makes either.
 
     Classes come as ids, or one-hot to a loss that cannot take ids.
     """
     loss, options = code.load(KEY), code.arguments
     if not callable(loss):
         raise GradbookError(f"params.yaml: {KEY}: {code.name} is neither a function nor a Keras loss.")
-    if "from_logits" in inspect.signature(loss).parameters:
+    parameters = inspect.signature(loss).parameters
+    if "from_logits" in parameters:
         options = {"from_logits": True} | options
-    if inspect.isclass(loss):
+    if inspect.isclass(loss) or all(
+        p.name in options or p.default is not p.empty for p in parameters.values()
+    ):
         loss, options = call_with_options(loss, KEY, **options), {}
     config = loss.get_config() if isinstance(loss, keras.losses.Loss) else options
     squash = None
@@ -143,19 +147,21 @@ def _user_loss(code: UserCode, head: Head, units: int, separable: bool) -> PairL
         return ops.mean(each, axis=-1) if len(each.shape) > 1 else each
 
     rows = units + 3  # unlike the number of classes, so that a wrong pairing cannot broadcast
-    logits = ops.zeros((rows, units), "float32")
+    logits = ops.full((rows, units), -1.0, "float32")
     is_class = head.target.kind == "class"
-    failures = []
+    truth = ops.ones((rows,), "int32") if is_class else ops.ones((rows, units), "float32")
+    failures: list[str] = []
     for form in (plain, _on_one_hot(plain, units)) if is_class else (plain,):
         try:
-            if tuple(form(ops.zeros((rows,), "int32") if is_class else logits, logits).shape) == (rows,):
+            each = ops.convert_to_numpy(form(truth, logits))
+            if each.shape == (rows,) and np.isfinite(each).all():
                 return form
-            failures.append("another number of values")
+            failures.append(f"{each.shape} values such as {each.flat[0]} for {rows} rows of negative logits")
         except GradbookError:
             raise
         except Exception as error:  # the user's code may refuse a form in any way
             failures.append(f"{type(error).__name__}: {error}")
     raise GradbookError(
         f"params.yaml: {KEY}: {code.name} must turn (y_true, logits) into one value per example with "
-        f"keras.ops, but it gave {failures[0][:400]}"
+        f"keras.ops, but it gave {'; and given one-hot classes, '.join(failure[:300] for failure in failures)}"
     )

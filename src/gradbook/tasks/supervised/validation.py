@@ -22,6 +22,7 @@ from gradbook.tasks.supervised.heads import Head
 AUGMENTS = {"image": ("shift", "flip", "rotation", "colour", "cutout"), "audio": ("noise", "speed")}
 CLASS_LOSSES = ("crossentropy", "focal")
 NUMBER_LOSSES = ("mse", "mae", "huber")
+PLAIN_LOSSES = ("crossentropy", "mse", "mae")  # they take no arguments
 LOSS_SPELLINGS = {
     "cross_entropy": "crossentropy",
     "binary_crossentropy": "crossentropy",
@@ -100,7 +101,10 @@ def _check_loss(params: Params, heads: Sequence[Head]) -> None:
     choices = {
         name: None for head in heads for name in (CLASS_LOSSES if head.target.classes else NUMBER_LOSSES)
     }
-    if LOSS_SPELLINGS.get(code.name, code.name) not in choices:
+    name = LOSS_SPELLINGS.get(code.name, code.name)
+    if name in PLAIN_LOSSES and code.arguments:
+        raise _refusal(f"train.loss.{next(iter(code.arguments))}", f"{name} takes no arguments")
+    if name not in choices:
         raise GradbookError(
             f'params.yaml: train.loss is "{code.name}", which is no loss for this {params.task}. '
             f"{suggestion(code.name, [*choices, 'module:name'])}"
