@@ -146,7 +146,7 @@ class SupervisedDiagnostics(Diagnostics):
             truth = np.asarray(dev[head.name])
             errors = np.nan_to_num(_example_errors(head, truth, predictions[head.name]))
             rows = np.flatnonzero(errors > (0 if head.target.classes else np.quantile(errors, 0.9)))
-            ranked += _cases(head, "dev", rows, truth[rows], take_rows(predictions, rows))
+            ranked += self._cases(head, "dev", rows, truth[rows], take_rows(predictions, rows))
         return _strongest_first(ranked)
 
     def doubtful_labels(
@@ -161,7 +161,7 @@ class SupervisedDiagnostics(Diagnostics):
                     outputs = joint_outputs(outputs, second, ladder.overfit)
                     rows = studied_rows(prepared.arrays("train"))
                 doubted = disbelief(head.target, truth, outputs) > (0 if head.target.classes else 1)
-                ranked += _cases(
+                ranked += self._cases(
                     head, split, rows[doubted], truth[doubted], head.predict(outputs[doubted], {})
                 )
         return _strongest_first(ranked)
@@ -181,7 +181,7 @@ class SupervisedDiagnostics(Diagnostics):
                 continue
             if gone := set(old.classes) - set(ours.classes):
                 raise GradbookError(
-                    f'One of the models predicts the class "{min(gone)}", which today\'s data does not have, so '
+                    f'One of the models predicts the class "{min(gone)}", which is gone from the data, so '
                     "they cannot be compared. Retrain its params on today's data."
                 )
             # A class that the model never knew gets no weight, so each example of it counts as an error.
@@ -195,6 +195,29 @@ class SupervisedDiagnostics(Diagnostics):
                 adopted[head.name] = np.zeros((len(answers), head.units), np.int8)
                 adopted[head.name][:, places] = answers
         return adopted
+
+    def _cases(
+        self, head: Head, split: str, rows: np.ndarray, truth: np.ndarray, predictions: Arrays
+    ) -> list[tuple[float, Case]]:
+        separator = self.task.preprocessing.settings.get("label_separator", ";")
+        labels, answers = (
+            head.decode({**predictions, head.name: values}, separator)["prediction"]
+            for values in (truth, predictions[head.name])
+        )
+        confidences = [None] * len(rows)
+        if head.target.kind == "class":
+            confidences = predictions[head.probabilities][
+                np.arange(len(rows)), predictions[head.name]
+            ].tolist()
+        if head.target.kind == "number":
+            labels, answers = (np.char.mod("%.6g", values) for values in (labels, answers))
+        strengths = disbelief(head.target, truth, predictions[head.logits])
+        return [
+            (strength, Case(split, int(row), head.target.column, str(label), str(answer), confidence))
+            for strength, row, label, answer, confidence in zip(
+                strengths, rows, labels, answers, confidences, strict=True
+            )
+        ]
 
 
 def _labels(prepared: Prepared, head: Head) -> dict[str, np.ndarray]:
@@ -211,27 +234,6 @@ def _example_errors(head: Head, truth: np.ndarray, answers: np.ndarray) -> np.nd
         return np.abs(answers - truth)
     known, wrong = (values.reshape(len(truth), -1) for values in (truth >= 0, truth != answers))
     return np.where(known.any(axis=1), (known & wrong).any(axis=1), np.nan)
-
-
-def _cases(
-    head: Head, split: str, rows: np.ndarray, truth: np.ndarray, predictions: Arrays
-) -> list[tuple[float, Case]]:
-    labels, answers = (
-        head.decode({**predictions, head.name: values})["prediction"]
-        for values in (truth, predictions[head.name])
-    )
-    confidences = [None] * len(rows)
-    if head.target.kind == "class":
-        confidences = predictions[head.probabilities][np.arange(len(rows)), predictions[head.name]].tolist()
-    if head.target.kind == "number":
-        labels, answers = (np.char.mod("%.6g", values) for values in (labels, answers))
-    strengths = disbelief(head.target, truth, predictions[head.logits])
-    return [
-        (strength, Case(split, int(row), head.target.column, str(label), str(answer), confidence))
-        for strength, row, label, answer, confidence in zip(
-            strengths, rows, labels, answers, confidences, strict=True
-        )
-    ]
 
 
 def _strongest_first(ranked: list[tuple[float, Case]]) -> list[Case]:
