@@ -79,9 +79,9 @@ class Examples:
         return values if self.selection is None else values.take(self.selection).reset_index(drop=True)
 
 
-def make_places(file: Any, row: Any, split: Any = "") -> pd.DataFrame:
+def make_places(file: Any, row: Any, split: Any = "", source: str = "main") -> pd.DataFrame:
     """`Examples.places`. One of `file` and `row` has a value per example."""
-    places = pd.DataFrame({"file": file, "row": row, "split": split, "source": "main"})
+    places = pd.DataFrame({"file": file, "row": row, "split": split, "source": source})
     return places.astype({"file": "category", "row": "int64", "split": "category", "source": "category"})
 
 

@@ -1,16 +1,139 @@
 """From the `data` section to examples, whatever their source."""
 
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
 from gradbook.data.examples import Examples
+from gradbook.data.files import read_user_files
+from gradbook.data.naming import find_column
+from gradbook.data.roles import is_pattern
 from gradbook.data.sample import read_sample
 from gradbook.data.targets import settle_targets
+from gradbook.errors import GradbookError
 from gradbook.params import Params
+
+_KEYS_OF_KIND = {
+    "image": ("image_size", "image_channels"),
+    "text": ("text_length", "vocabulary"),
+    "audio": ("sample_rate", "audio_seconds"),
+}
+_TABLE_KEYS = ("sheet", "delimiter", "header", "decimal", "date_order", "missing", "columns", "media")
 
 
 def read_examples(params: Params) -> Examples:
-    if params.data.source == "sample":
-        examples = read_sample()
+    """Paths in `params` start at the current folder."""
+    return settle_examples(read_source(params), params)
+
+
+def read_source(params: Params) -> Examples:
+    """The examples as the source has them. `init` looks at these before it has chosen a task."""
+    data = params.data
+    if data.source == "files":
+        return read_user_files(params)
+    if data.source == "sample":
+        main = read_sample()
     else:
         from gradbook.data.tfds import read_tfds
 
-        examples = read_tfds(params.data)
-    return settle_targets(examples, params.data)
+        main = read_tfds(data)
+    return read_user_files(params, main) if data.production else main
+
+
+def settle_examples(examples: Examples, params: Params) -> Examples:
+    """Check the params against what was read, then settle targets, groups and times."""
+    examples = _fitted_to_task(examples, params)
+    _refuse_unused_keys(examples, params)
+    places = examples.places.copy(deep=False)
+    if params.split.group is not None:
+        places["group"] = _groups(examples, params.split.group)
+    if params.split.time is not None:
+        name = find_column(params.split.time, list(examples.table.columns), "split.time")
+        if examples.table[name].dtype.kind not in "fM":
+            raise GradbookError(
+                f'params.yaml: split.time is "{name}", which holds neither dates nor numbers.'
+            )
+        places["time"] = examples.table[name]
+    examples = settle_targets(replace(examples, places=places), params.data)
+
+    for key in examples.places.columns.intersection(["group", "time"]):
+        if (absent := examples.place(key).isna()).any():
+            origin = examples.origin(int(absent.argmax()))
+            raise GradbookError(f"{origin}: split.{key} ({getattr(params.split, key)}) finds no value here.")
+    if "time" in places:
+        times = places["time"].to_numpy()
+        places["time"] = times.astype("datetime64[us]").view(np.int64) if times.dtype.kind == "M" else times
+    return examples
+
+
+def _fitted_to_task(examples: Examples, params: Params) -> Examples:
+    """Several targets may mix classes and numbers, as long as one of them suits the task."""
+    if any((kind == "number") == (params.task == "regression") for kind in examples.targets.values()):
+        return examples
+    name = next(iter(examples.targets))
+    if params.task == "regression" and "names" not in examples.settings:  # folders named 1, 2, 3
+        numbers = pd.to_numeric(examples.table[name].astype("str"), errors="coerce").astype(np.float64)
+        if np.isfinite(numbers).equals(examples.table[name].notna()):
+            targets = {**examples.targets, name: "number"}
+            return replace(examples, table=examples.table.assign(**{name: numbers}), targets=targets)  # type: ignore[arg-type]
+    holds = "classes" if params.task == "regression" else "numbers"
+    raise GradbookError(
+        f'params.yaml: task is {params.task}, but the target "{name}" is read as {holds}. Change the task, '
+        "or the column's kind in data.columns."
+    )
+
+
+def _refuse_unused_keys(examples: Examples, params: Params) -> None:
+    data, kinds = params.data, set(examples.inputs.values())
+    is_table = "names" in examples.settings
+    unused = {
+        key: f"has no {kind}" for kind, keys in _KEYS_OF_KIND.items() if kind not in kinds for key in keys
+    }
+    if not is_table:
+        unused |= dict.fromkeys(_TABLE_KEYS, "is not a table")
+        if data.source == "files" and data.target not in (None, *examples.targets, list(examples.targets)):
+            unused["target"] = "has its labels in folder names or arrays"
+        if data.source != "files" or "text" not in kinds:
+            unused["encoding"] = "has no text files"
+    if kinds.isdisjoint(("image", "audio")):
+        unused["media"] = "names no images or clips"
+    if "labels" not in examples.targets.values():
+        unused["label_separator"] = "has no column of several labels"
+    if not {"class", "labels"} & set(examples.targets.values()):
+        unused["label_map"] = "has no labels"
+    for key in data.changed(*unused):
+        raise GradbookError(
+            f"params.yaml: data.{key} would do nothing, as this data {unused[key]}. Remove it."
+        )
+    if "production_train" in params.split.model_fields_set and not data.production:
+        raise GradbookError("params.yaml: split.production_train would do nothing without data.production.")
+
+
+def _groups(examples: Examples, group: str | int) -> pd.Series:
+    names = list(examples.table.columns)
+    if not is_pattern(group, names):
+        if "names" not in examples.settings and group not in names:
+            raise GradbookError(
+                f'params.yaml: split.group is "{group}", but this data has no columns. Give a regular '
+                "expression whose brackets catch the group in a file's name, such as '^([^_]+)_'."
+            )
+        return examples.table[find_column(group, names, "split.group")]
+    try:
+        pattern = re.compile(str(group))
+    except re.error as error:
+        raise GradbookError(f"params.yaml: split.group is no regular expression: {error}.") from error
+
+    def group_of(path: object) -> str | None:
+        # The name first, so that a pattern need not step over the folders.
+        found = pattern.search(str(path).rpartition("/")[2]) or pattern.search(str(path))
+        return found and "/".join(part or "" for part in found.groups() or [found[0]])
+
+    column = next((name for name in examples.media if name in names), None)
+    return (
+        (examples.table[column] if column else examples.places["file"])
+        .astype("str")
+        .map(group_of)
+        .astype("str")
+    )

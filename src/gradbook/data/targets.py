@@ -16,11 +16,12 @@ from gradbook.params.data import DataParams
 def settle_targets(examples: Examples, data: DataParams) -> Examples:
     """Apply `data.label_map`, list the classes, and leave out the rows that have no target at all."""
     spellings = {str(other): str(label) for other, label in data.label_map.items()}
+    label_separator = examples.settings.get("label_separator") or data.label_separator
     table, classes, seen = examples.table.copy(deep=False), {}, set()
     for name, kind in examples.targets.items():
         if kind == "number":
             continue
-        separator = data.label_separator if kind == "labels" else None
+        separator = label_separator if kind == "labels" else None
         cells = {cell: labels_in(cell, separator) for cell in table[name].dropna().unique()}
         seen |= {label for labels in cells.values() for label in labels}
         mapped = {cell: sorted({spellings.get(one, one) for one in labels}) for cell, labels in cells.items()}
@@ -36,7 +37,7 @@ def settle_targets(examples: Examples, data: DataParams) -> Examples:
             f'params.yaml: data.label_map has "{label}", which is no label. {suggestion(label, sorted(seen))}'
         )
 
-    settings = {**examples.settings, "label_separator": data.label_separator}
+    settings = {**examples.settings, "label_separator": label_separator}
     examples = replace(examples, table=table, classes=classes, settings=settings)
     return _without_unlabelled(examples)
 

@@ -64,7 +64,7 @@ class AudioCodec:
     def losses(self, examples: Examples) -> list[Note]:
         from gradbook.data.audio import measure_audio
 
-        paths = [item for item in examples.items(self.column) if isinstance(item, Path)]
+        paths = [item for item in examples.items(self.column) if isinstance(item, Path | bytes)]
         count = sum(seconds > self.seconds for _, seconds in parallel_map(measure_audio, paths))
         text = f'Cut {count:,} clips in "{self.column}" to {self.seconds:g} s (data.audio_seconds).'
         return [{"kind": "truncated", "text": text, "count": count}] if count else []

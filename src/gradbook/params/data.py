@@ -18,10 +18,14 @@ class DataParams(Section):
     production: str | None = key(
         None, "data like that met in use; dev and test come from it alone", rare=True
     )
+    media: str | None = key(None, "the folder with the images or clips that a table names", rare=True)
     manual_dir: str | None = key(None, "a folder with the files that TFDS would download", rare=True)
     target: str | int | list[str | int] | None = key(None, "the column or columns to predict")
     sheet: str | None = key(None, "the worksheet that holds the table", rare=True)
     encoding: str | None = key(None, "such as cp1252 or shift_jis; null detects it", rare=True)
+    delimiter: str | None = key(
+        None, "what parts the columns; null detects it", min_length=1, max_length=1, rare=True
+    )
     header: Annotated[int, Field(ge=1)] | Literal["auto", "none"] = key(
         "auto", "the row that names the columns, none or auto", rare=True
     )

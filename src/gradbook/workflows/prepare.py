@@ -7,6 +7,7 @@ from gradbook.data.prepared import FORMAT_VERSION
 from gradbook.data.splits import split_examples
 from gradbook.data.writing import write_split
 from gradbook.tasks import task_type
+from gradbook.training.startup import import_keras
 from gradbook.workflows.project import Layout, Project, write_json
 
 logger = logging.getLogger(__name__)
@@ -14,6 +15,8 @@ logger = logging.getLogger(__name__)
 
 def prepare(project: Project, out: Layout) -> None:
     params = project.params
+    if params.data.source == "tfds":
+        import_keras()  # TFDS needs TensorFlow, which starts quietly this way
     examples = task_type(params.task).read(params)
     splits = split_examples(examples, params.split)
     preprocessing = task_type(params.task).fit(splits.train, params).preprocessing

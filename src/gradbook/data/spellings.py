@@ -1,0 +1,92 @@
+"""Numbers and dates as people write them. Each function takes a column's distinct values."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+_CURRENCY = r"[$€£¥₹]"
+_GAP = "[ \u00a0\u202f\u2009'’]"  # between thousands
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+_GRAMMAR = {
+    mark: rf"[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:\{group}|{_GAP})[0-9]{{3}})+"
+    rf"|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})(?:\{mark}[0-9]*)?|\{mark}[0-9]+){_EXPONENT}"
+    for mark, group in ((".", ","), (",", "."))
+}
+_PLAIN = rf"-?[0-9]+(?:\.[0-9]+)?{_EXPONENT}"
+
+_TIME = r"((?:[ T,]+[0-9]{1,2}[:.][0-9]{2}.*)?)$"
+_YEAR_FIRST = rf"^([0-9]{{4}})[-/.年] ?([0-9]{{1,2}})[-/.月] ?([0-9]{{1,2}})日?{_TIME}"
+_YEAR_LAST = rf"^([0-9]{{1,2}})[-/.] ?([0-9]{{1,2}})[-/.] ?([0-9]{{4}}|[0-9]{{2}}){_TIME}"
+_YEAR_MONTH = r"[12][0-9]{3}-[01][0-9]"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"[0-9]{1,2}(?:st|nd|rd|th|\.)?"
+_NAMED = (
+    rf"(?i)^(?:[a-z]{{3,9}},? )?(?:(?:{_DAY}[ -]?{_MONTH}|{_MONTH} {_DAY}),?[ -]?[0-9]{{2}}(?:[0-9]{{2}})?"
+    rf"|{_MONTH}[ -][0-9]{{4}}){_TIME}"
+)
+
+
+def read_numbers(values: pd.Series) -> dict[str, np.ndarray]:
+    """What each value means under the decimal marks `.` and `,`; NaN where it is no finite number."""
+    if values.str.fullmatch(_PLAIN).all():
+        numbers = _finite(values)
+        thousands = values.str.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{3}").to_numpy(bool)
+        other = np.where(values.str.contains(".", regex=False), np.nan, numbers)
+        return {".": numbers, ",": np.where(thousands, np.rint(numbers * 1000), other)}
+
+    bare = values.str.replace("[−–]", "-", regex=True).str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    bare = bare.str.replace(rf"^([-+]?){_CURRENCY}{_GAP}?|{_GAP}?(?:{_CURRENCY}|%)$", r"\1", regex=True)
+    bare = bare.str.replace(r"^([0-9.,]+)-$", r"-\1", regex=True)
+    percent = values.str.endswith("%").to_numpy(bool)
+    readings = {}
+    for mark, grammar in _GRAMMAR.items():
+        digits = bare.where(bare.str.fullmatch(grammar)).str.replace(rf"[^-0-9eE{mark}]", "", regex=True)
+        digits = digits.str.replace(",", ".", regex=False)
+        readings[mark] = _finite(digits.mask(percent & ~digits.str.contains("[eE]"), digits + "e-2"))
+    return readings
+
+
+def looks_like_date(values: pd.Series) -> np.ndarray:
+    patterns = (_YEAR_FIRST, _YEAR_LAST, _YEAR_MONTH, _NAMED)
+    return np.any([values.str.fullmatch(pattern).to_numpy(bool) for pattern in patterns], axis=0)
+
+
+def read_dates(values: pd.Series) -> dict[str, np.ndarray]:
+    """What each value means if `day_first` and if `month_first`; NaT where it is no date."""
+    values = values.str.replace(r"^([12][0-9]{3})([01][0-9])([0-3][0-9])$", r"\1-\2-\3", regex=True)
+    serial = pd.to_numeric(values.where(values.str.fullmatch(r"[0-9]{5}(?:\.[0-9]+)?")))  # Excel's day count
+    counted = (pd.Timestamp("1899-12-30") + pd.to_timedelta(serial, "D").dt.round("s")).to_numpy(
+        "datetime64[us]"
+    )
+    values = values.where(looks_like_date(values)).str.replace(_YEAR_FIRST, r"\1-\2-\3\4", regex=True)
+    year_last = values.str.fullmatch(_YEAR_LAST).to_numpy(bool)
+    common = _timestamps(values.mask(year_last))
+    readings = {}
+    for order, layout in (("day_first", r"\3-\2-\1\4"), ("month_first", r"\3-\1-\2\4")):
+        spelt = values[year_last].str.replace(_YEAR_LAST, layout, regex=True)
+        spelt = spelt.str.replace(r"^(69|[7-9][0-9])-", r"19\1-", regex=True)  # as POSIX reads two digits
+        spelt = spelt.str.replace(r"^([0-9]{2})-", r"20\1-", regex=True)
+        readings[order] = np.where(np.isnat(counted), common, counted)
+        readings[order][year_last] = _timestamps(spelt)
+    return readings
+
+
+def _finite(digits: pd.Series) -> np.ndarray:
+    # Arrow rounds correctly, where pandas' own parser may miss the last bit.
+    numbers = digits.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _timestamps(values: pd.Series) -> np.ndarray:
+    def parsed(some: pd.Series, layout: str) -> np.ndarray:
+        moments = pd.to_datetime(some, format=layout, errors="coerce", utc=True)
+        return np.array(moments.dt.tz_localize(None), "datetime64[us]")
+
+    moments = parsed(values, "ISO8601")
+    # The general parser is slow, and would swap an impossible month with the day.
+    impossible = values.str.match(r"[0-9]{4}-(?:1[3-9]|[2-9][0-9])").to_numpy(bool)
+    rest = np.isnat(moments) & values.notna().to_numpy() & ~impossible
+    with warnings.catch_warnings(action="ignore"):
+        moments[rest] = parsed(values[rest], "mixed")
+    return moments
