@@ -193,7 +193,8 @@ def cases() -> Iterator[Case]:
         ("RandomBrightness", 0.1, (0, 255)),
         ("RandomContrast", 0.1, (0, 255)),
     ]:
-        yield case(name, preprocessing, getattr(layers, name), getattr(stock, name), *args)
+        if (name, BACKEND) != ("RandomCrop", "jax"):  # Keras's does not compile there
+            yield case(name, preprocessing, getattr(layers, name), getattr(stock, name), *args)
 
     stock = keras.optimizers
     yield case("SGD", optimizer, optimizers.SGD, stock.SGD)

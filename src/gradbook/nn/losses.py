@@ -29,8 +29,11 @@ def match_shape(targets: Any, outputs: Any) -> Any:
         if len(shape) == len(need) and all(
             a == b or None in (a, b) for a, b in zip(shape, need, strict=True)
         ):
-            # Sizes that are unknown now are checked by the reshape, which cannot broadcast.
-            return targets if have == need and None not in need else ops.reshape(targets, ops.shape(outputs))
+            if None not in have + need:
+                return targets if have == need else ops.reshape(targets, need)
+            # Sizes that are unknown now are checked by a reshape, which cannot broadcast. The extra
+            # axis keeps TensorFlow from removing it as one that changes nothing.
+            return ops.squeeze(ops.reshape(targets, (*ops.shape(outputs), 1)), -1)
     raise ValueError(
         f"The targets have shape {have}, but the outputs call for {need}. Broadcasting would pair the "
         "wrong values: reshape the targets, or change the size of the last layer."

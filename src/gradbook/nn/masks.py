@@ -31,7 +31,7 @@ def _instance(layer_class: type[keras.Layer]) -> keras.Layer:
 
 def mask_of(tensor: Any) -> Any:
     """The mask that a layer attached to this tensor, or None."""
-    return next(iter(_instance(_Reader)(tensor)), None)
+    return next(iter(_instance(_Reader)(tensor)), None) if ops.is_tensor(tensor) else None
 
 
 def masked(values: Any, keep: Any) -> Any:

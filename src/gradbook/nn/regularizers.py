@@ -21,7 +21,9 @@ def is_kernel(variable: Any) -> bool:
 
 
 class _Penalty(keras.Regularizer):
-    def __init__(self, strength: float | None, keras_strength: float | None, examples: int) -> None:
+    def __init__(
+        self, strength: float | None, keras_strength: float | None, examples: int, halved: bool
+    ) -> None:
         if strength is not None and keras_strength is not None:
             raise ValueError(
                 f"`{type(self).__name__.lower()}` is Keras's name for `strength`: give only one."
@@ -33,26 +35,35 @@ class _Penalty(keras.Regularizer):
                 f"but they are {self.strength} and {examples}."
             )
         self.examples = int(examples)
+        self.halved = halved
+        self.factor = self.strength / self.examples / (2 if halved else 1)
 
     def get_config(self) -> dict[str, Any]:
-        return {"strength": self.strength, "examples": self.examples}
+        return {"strength": self.strength, "examples": self.examples, "halved": self.halved}
 
 
 @keras.saving.register_keras_serializable("gradbook")
 class L1(_Penalty):
     """The LASSO penalty, for a training set of n = `examples`.
 
-        (λ / n)·Σ|w|
+        (λ / n)·Σ|w|,   or (λ / 2n)·Σ|w| if `halved`
 
     With the default n = 1 this is Keras's L1. Gradient steps leave weights jittering about zero;
     for exact zeros give the optimizer `proximal_l1` instead.
     """
 
-    def __init__(self, strength: float | None = None, examples: int = 1, *, l1: float | None = None) -> None:
-        super().__init__(strength, l1, examples)
+    def __init__(
+        self,
+        strength: float | None = None,
+        examples: int = 1,
+        halved: bool = False,
+        *,
+        l1: float | None = None,
+    ) -> None:
+        super().__init__(strength, l1, examples, halved)
 
     def __call__(self, weights: Any) -> Any:
-        return ops.sum(ops.abs(weights)) * (self.strength / self.examples)
+        return ops.sum(ops.abs(weights)) * self.factor
 
 
 @keras.saving.register_keras_serializable("gradbook")
@@ -76,14 +87,10 @@ class L2(_Penalty):
         *,
         l2: float | None = None,
     ) -> None:
-        super().__init__(strength, l2, examples)
-        self.halved = halved
+        super().__init__(strength, l2, examples, halved)
 
     def __call__(self, weights: Any) -> Any:
-        return ops.sum(ops.square(weights)) * (self.strength / self.examples / (2 if self.halved else 1))
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"halved": self.halved}
+        return ops.sum(ops.square(weights)) * self.factor
 
 
 @keras.saving.register_keras_serializable("gradbook")

@@ -5,6 +5,7 @@ what went wrong. `inputs` is an array, a list or dict of arrays, or a shape for 
 """
 
 import contextlib
+import inspect
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ import numpy as np
 from keras import ops, tree
 
 from gradbook.nn import kernels
+from gradbook.nn.callbacks.layer_statistics import leaf_layers
 from gradbook.nn.masks import mask_of, masked
 
 
@@ -32,9 +34,10 @@ def check_layer(layer: keras.Layer, inputs: Any, *, mixes_examples: bool = False
     inputs = _arrays(inputs)
     with _precision("float32"):
         copy = _copy(layer, "float32")
+        _check_arguments(layer, copy)
         model = _check_declared_outputs(copy, inputs)
         _check_evaluation(model, inputs, mixes_examples)
-        _check_saving(model, inputs, type(layer))
+        _check_saving(model, inputs, _classes(layer))
         _check_masking(copy, inputs)
     with _precision("mixed_bfloat16"):
         mixed = _copy(layer, "mixed_bfloat16")
@@ -65,7 +68,7 @@ def check_gradients(
     arrays = _arrays(inputs)
     leaves = tree.flatten(arrays)
     floats = [position for position, leaf in enumerate(leaves) if leaf.dtype.kind == "f"]
-    with _precision("float64"):
+    with kernels.float64_scope(), _precision("float64"):
         weights, options = [], {}
         if isinstance(layer, keras.Layer):
             original, layer, options = layer, _copy(layer, "float64"), {"training": training}
@@ -136,17 +139,19 @@ def _same(first: Any, second: Any, tolerance: float = 0.0) -> bool:
 def _precision(policy: str) -> Iterator[None]:
     """Set Keras's global dtypes for a while, since sublayers take theirs from there."""
     config = keras.config
-    floatx, x64_mode, old_policy = config.floatx(), config.x64_mode(), config.dtype_policy()
+    floatx, old_policy = config.floatx(), config.dtype_policy()
     try:
-        if policy == "float64":
-            config.set_x64_mode("explicit_x64")
         config.set_floatx("float64" if policy == "float64" else "float32")
         config.set_dtype_policy(policy)
         yield
     finally:
         config.set_floatx(floatx)
-        config.set_x64_mode(x64_mode)
         config.set_dtype_policy(old_policy)
+
+
+def _classes(layer: keras.Layer) -> dict[str, type]:
+    """What loading needs to find a layer that was never registered with Keras."""
+    return {type(part).__name__: type(part) for part in (layer, *leaf_layers(layer))}
 
 
 def _copy(layer: keras.Layer, policy: str) -> keras.Layer:
@@ -159,18 +164,24 @@ def _copy(layer: keras.Layer, policy: str) -> keras.Layer:
         return [retyped(entry) for entry in value] if isinstance(value, list) else value
 
     try:
-        config = layer.get_config()
-        again = type(layer).from_config(dict(config)).get_config()
-        copy = type(layer).from_config(retyped(config))
+        with keras.saving.custom_object_scope(_classes(layer)):
+            return type(layer).from_config(retyped(layer.get_config()))
     except (TypeError, ValueError, NotImplementedError) as error:
         raise AssertionError(
             f"{type(layer).__name__} cannot be rebuilt from its config. `get_config` must return every "
             f"argument of `__init__`, which must pass **kwargs on to Keras. {error}"
         ) from error
-    first, second = map(keras.saving.serialize_keras_object, (config, again))
-    changed = [key for key in first if first[key] != second.get(key)]
-    _require(not changed or isinstance(layer, keras.Model), f"Rebuilding the layer changes {changed}.")
-    return copy
+
+
+def _check_arguments(layer: keras.Layer, copy: keras.Layer) -> None:
+    """Compare the plain attributes that are named like an argument of `__init__`."""
+    names = [name for name in inspect.signature(type(layer).__init__).parameters if name in vars(layer)]
+    plain = [name for name in names if isinstance(getattr(layer, name), bool | int | float | str)]
+    config = layer.get_config()
+    lost = [
+        name for name in plain if name not in config and getattr(copy, name, None) != getattr(layer, name)
+    ]
+    _require(not lost, f"`get_config` leaves out {lost}, so a reloaded layer would have the defaults.")
 
 
 def _check_declared_outputs(layer: keras.Layer, inputs: Any) -> keras.Model:
@@ -207,13 +218,13 @@ def _check_evaluation(model: keras.Model, inputs: Any, mixes_examples: bool) -> 
         )
 
 
-def _check_saving(model: keras.Model, inputs: Any, layer_class: type) -> None:
+def _check_saving(model: keras.Model, inputs: Any, classes: dict[str, type]) -> None:
     for weight in model.trainable_weights:  # as a training step would, so that a lost weight shows
         weight.assign(weight + 0.125)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.keras"
         model.save(path)
-        loaded = keras.saving.load_model(path, custom_objects={layer_class.__name__: layer_class})
+        loaded = keras.saving.load_model(path, custom_objects=classes)
     _require(
         _same(model(inputs, training=False), loaded(inputs, training=False), 1e-6),
         "The layer gives other outputs after saving and loading. Is an argument missing from `get_config`, "

@@ -16,6 +16,9 @@ from gradbook.nn.kernels.portable import Tensor, Tensors
 from gradbook.nn.replicas import draw_rows
 
 _UNIT_TYPES = {8: tf.int8, 16: tf.int16, 32: tf.int32}
+_SPLIT_AT_A_LOSS = range(
+    513, 2**14
+)  # sizes for which the Adam kernel wakes threads that cost more than they do
 _FEW_VALUES = 512  # up to here the whole formula takes less than the 0.1 ms that the kernel needs to start
 
 
@@ -127,6 +130,9 @@ def adam_step(
 ) -> None:
     zero = tf.zeros((), rate.dtype)  # as β^t, it turns the kernel's own bias correction off
     for w, g, m, s in zip(variables, grads, means, squares, strict=True):
+        if math.prod(w.shape) in _SPLIT_AT_A_LOSS:
+            portable.adam_step([w], [g], [m], [s], rate, beta_1, beta_2, epsilon)
+            continue
         tf.raw_ops.ResourceApplyAdam(
             var=_handle(w),
             m=_handle(m),

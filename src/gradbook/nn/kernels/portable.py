@@ -4,7 +4,8 @@ The optimizer steps update lists of variables of one dtype in place; their coeff
 tensors of that dtype, computed once per step.
 """
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import keras
@@ -18,6 +19,7 @@ __all__ = [
     "densify",
     "descent_step",
     "dropout",
+    "float64_scope",
     "gather",
     "gradients",
     "momentum_step",
@@ -160,7 +162,7 @@ def adam_step(
 
 def update_average(average: Any, value: Tensor, beta: Tensor) -> Tensor:
     """average ← β·average + (1 - β)·value. Returns the new average."""
-    updated = average * beta + (1 - beta) * value
+    updated = (value - average) * (1 - beta) + average
     average.assign(updated)
     return updated
 
@@ -178,6 +180,17 @@ def replica_count() -> int:
 def sum_across_replicas(tensors: Tensors) -> list[Tensor]:
     """Each tensor summed over the replicas. Gradients flow through the sum."""
     return list(tensors)
+
+
+@contextlib.contextmanager
+def float64_scope() -> Iterator[None]:
+    """Keep float64 tensors in float64 for a while. On JAX and PyTorch, Keras rounds them by default."""
+    mode = keras.config.x64_mode()
+    keras.config.set_x64_mode("explicit_x64")
+    try:
+        yield
+    finally:
+        keras.config.set_x64_mode(mode)
 
 
 def gradients(function: Callable[[list[Tensor]], Tensor], values: Tensors) -> list[Tensor]:

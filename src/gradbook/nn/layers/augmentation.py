@@ -153,7 +153,8 @@ class RandomBrightness(_ValueAugmentation):
         elif keras.backend.standardize_dtype(images.dtype) == "uint8":
             span = 255.0
         else:
-            span = ops.max(x, (1, 2, 3), keepdims=True) - ops.min(x, (1, 2, 3), keepdims=True)
+            # `initial` lets a replica's share of the batch be empty.
+            span = ops.max(x, (1, 2, 3), True, initial=-np.inf) - ops.min(x, (1, 2, 3), True, initial=np.inf)
         low, high = interval(self.factor)
         share = ops.cast(low + (high - low) * uniform, x.dtype)[:, None, None]
         return self._finish(x + share * span, images)

@@ -36,12 +36,18 @@ class PiecewiseLinear(keras.Layer):
         self.bends = self.add_weight((columns, self.bins, self.width), "zeros", name="bends")
 
     def adapt(self, data: np.ndarray) -> None:
-        """Place the edges. A column with few distinct values leaves its spare bins at zero."""
+        """Place the edges. A column with few distinct values leaves its spare bins at zero.
+
+        A value met n times counts as √n, so that a column of mostly zeros keeps bins for its other values.
+        """
         if not self.built:
             self.build(data.shape)
         starts, slopes = np.zeros((2, *self.starts.shape))
-        quantiles = np.quantile(data, np.linspace(0, 1, self.bins + 1), axis=0, method="inverted_cdf")
-        for column, edges in enumerate(map(np.unique, quantiles.T)):
+        shares = np.linspace(0, 1, self.bins + 1)
+        for column, numbers in enumerate(np.transpose(data)):
+            edges, counts = np.unique(numbers, return_counts=True)
+            if len(edges) > len(shares):
+                edges = np.unique(np.quantile(edges, shares, method="inverted_cdf", weights=np.sqrt(counts)))
             starts[column, : len(edges) - 1] = edges[:-1]
             slopes[column, : len(edges) - 1] = 1 / np.maximum(np.diff(edges), 1e-12)
         self.starts.assign(starts)
