@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -22,14 +22,17 @@ INTERVAL_ROWS = 2000
 
 
 def mean_scores(task: Task, params: Params, arrays: Arrays, runs: Sequence[Arrays]) -> dict[str, float]:
-    """With several seeds, each score is their mean, and `<score>_std` their standard deviation."""
-    per_seed = [task.scores(arrays, predictions, params) for predictions in runs]
+    return mean_and_spread([task.scores(arrays, predictions, params) for predictions in runs])
+
+
+def mean_and_spread(per_seed: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Each score's mean over seeds or folds and, if there are several, its deviation as `<score>_std`."""
     scores = {}
     for name in per_seed[0]:
         if all(name in seed for seed in per_seed):
             values = [seed[name] for seed in per_seed]
             scores[name] = np.mean(values)
-            if len(runs) > 1:
+            if len(per_seed) > 1:
                 scores[f"{name}_std"] = np.std(values, ddof=1)
     return {name: float(f"{value:.10g}") for name, value in scores.items()}
 

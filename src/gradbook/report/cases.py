@@ -10,6 +10,7 @@ import pandas as pd
 
 from gradbook.analysis.breakdown import show_value
 from gradbook.analysis.resampling import fixed_sample
+from gradbook.analysis.text_table import read_text_table
 from gradbook.data.prepared import Prepared
 from gradbook.data.spreadsheet import csv_text
 from gradbook.errors import GradbookError
@@ -79,7 +80,7 @@ class Tally:
 def tally_causes(path: Path, errors: Sequence[Case], book: Casebook) -> Tally:
     if not path.is_file():
         raise GradbookError(f"params.yaml: evaluate.error_tags names {path.name}, which does not exist.")
-    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    table = read_text_table(path, known=("id", "cause"))
     if missing := [name for name in ("id", "cause") if name not in table]:
         raise GradbookError(
             f'{path.name} has no "{missing[0]}" column. Start from a copy of reports/errors.csv.'

@@ -15,7 +15,7 @@ from gradbook.params.writing import params_text
 from gradbook.report import figures
 from gradbook.report.cases import Casebook, Tally
 from gradbook.report.diagnosis import Diagnosis
-from gradbook.report.summary import TITLES, headline
+from gradbook.report.summary import TITLES, headline, split_name
 from gradbook.tasks.diagnosing import Case
 
 CASES_SHOWN = 12
@@ -55,7 +55,7 @@ def render_page(
         percent=lambda value: "–" if value is None else f"{value:.1%}",
         count="{:,}".format,
         yaml=lambda value: json.dumps(value, ensure_ascii=False),
-        split=lambda name: name.replace("train_dev", "train-dev").replace("_", ", "),
+        split=split_name,
     )
     summary = diagnosis.evaluation.summary
     breakdowns = diagnosis.diagnostics.breakdowns(

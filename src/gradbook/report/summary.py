@@ -23,6 +23,11 @@ TITLES = {
 }
 
 
+def split_name(key: str) -> str:
+    """A key of scores.json, as prose spells it."""
+    return key.replace("train_dev", "train-dev").replace("cross_", "cross-").replace("_", ", ")
+
+
 def headline(diagnosis: Diagnosis) -> str:
     metric = diagnosis.metric
     low, high = map(show_number, np.nanquantile(metric.per_resample, [0.025, 0.975]))
@@ -36,7 +41,7 @@ def terminal_lines(diagnosis: Diagnosis) -> Iterator[str]:
     ladder = diagnosis.ladder
     rungs = {ladder.reference.name: ladder.reference.rung, **ladder.rungs}
     steps = (
-        f"{name} {ladder.measure.show(rung.error)}"
+        f"{split_name(name)} {ladder.measure.show(rung.error)}"
         + (f" ± {ladder.measure.show(rung.interval[1] - rung.error)}" if rung.examples else "")
         for name, rung in rungs.items()
     )

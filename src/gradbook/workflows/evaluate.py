@@ -12,7 +12,7 @@ import numpy as np
 
 from gradbook.analysis.constraints import LATENCY, SIZE, check_constraints
 from gradbook.analysis.resampling import DevRecord
-from gradbook.analysis.scoring import mean_scores, rung, scores_to_compare
+from gradbook.analysis.scoring import mean_and_spread, mean_scores, rung, scores_to_compare
 from gradbook.analysis.stored import Stored, studied_rows
 from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
 from gradbook.errors import GradbookError
@@ -40,6 +40,8 @@ def evaluate(project: Project, out: Layout) -> None:
     runs = predict_runs(bundle, splits)
     scores = {split: mean_scores(task, params, splits[split], runs[split]) for split in splits}
     scores |= _scores_by_source(bundle, params, prepared, splits, runs)
+    if params.split.folds:
+        scores["cross_validation"] = mean_and_spread(json.loads((project.models / "folds.json").read_bytes()))
     write_json(out.metrics / "scores.json", scores)
 
     # Latency varies from run to run, so it stays out of everything that DVC or git keeps.
@@ -190,6 +192,7 @@ def _learning_curve(params: Params, prepared: Prepared) -> list[dict[str, Any]]:
         changes = {
             "train.examples": examples,
             "train.runs": 1,
+            "train.continue_from": None,
             "train.epochs": round(params.train.epochs * stretch),
             "train.patience": patience and round(patience * stretch),
         }

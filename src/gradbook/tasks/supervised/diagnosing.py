@@ -147,7 +147,7 @@ class SupervisedDiagnostics(Diagnostics):
             errors = np.nan_to_num(_example_errors(head, truth, predictions[head.name]))
             rows = np.flatnonzero(errors > (0 if head.target.classes else np.quantile(errors, 0.9)))
             ranked += self._cases(head, "dev", rows, truth[rows], take_rows(predictions, rows))
-        return _strongest_first(ranked)
+        return sorted(_strongest_first(ranked), key=lambda case: -(case.confidence or 0))
 
     def doubtful_labels(
         self, prepared: Prepared, study: Stored, evaluation: Stored, ladder: Ladder
