@@ -12,12 +12,16 @@ from gradbook.errors import GradbookError
 
 # "module:function" below gradbook.cli. Each module imports its heavy libraries inside the function.
 COMMANDS = [
+    "init:init",
     "stages:prepare",
     "stages:baseline",
     "stages:train",
     "stages:evaluate",
     "stages:report",
+    "check:check",
+    "compare:compare",
     "predict:predict",
+    "agreement:agreement",
     "link:link",
 ]
 

@@ -51,7 +51,7 @@ _IN_ORDER = (
     ),
     Stage(
         "evaluate",
-        code=(*_KERAS, "analysis", "workflows/evaluate.py"),
+        code=(*_KERAS, "analysis", "workflows/revisions.py", "workflows/evaluate.py"),
         params=("task", "seed", "augment", "model", "train", "evaluate"),
         inputs=("data/prepared", "models"),
         outputs=("reports/evaluation",),
@@ -60,7 +60,15 @@ _IN_ORDER = (
     ),
     Stage(
         "report",
-        code=(*_TASKS, "analysis", "report", "workflows/report.py"),
+        code=(
+            *_TASKS,
+            "analysis",
+            "report",
+            "networks/__init__.py",
+            "networks/catalog.py",
+            "workflows/revisions.py",
+            "workflows/report.py",
+        ),
         params=("task", "seed", "data", "split", "augment", "model", "train", "evaluate"),
         inputs=(
             "data/prepared",
@@ -70,7 +78,12 @@ _IN_ORDER = (
             "metrics/resamples.json",
             "metrics/history.csv",
         ),
-        outputs=("reports/findings.json", "reports/index.html", "reports/errors.csv"),
+        outputs=(
+            "reports/findings.json",
+            "reports/index.html",
+            "reports/errors.csv",
+            "reports/doubtful_labels.csv",
+        ),
         user_code=("evaluate.metric",),
         user_paths=("evaluate.error_tags",),
     ),

@@ -1,16 +1,19 @@
 """Steps as one `tf.function`, on one device or through `tf.distribute`."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from gradbook.errors import GradbookError
 from gradbook.training.engines.engine import Engine
 from gradbook.training.engines.strategies import make_strategy
 from gradbook.training.objective import Tensor
+
+_LOST_WORKER = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError)
 
 
 class TensorFlowEngine(Engine):
@@ -34,7 +37,26 @@ class TensorFlowEngine(Engine):
         return _traced_once(function, any_length=False)
 
     def compile(self, function: Callable, state: Sequence[keras.Variable]) -> Callable:
-        return _traced_once(function, any_length=True)
+        traced = _traced_once(function, any_length=True)
+
+        def call(*arguments: Any) -> None:
+            with self._explained():
+                traced(*arguments)
+
+        return call
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except tf.errors.ResourceExhaustedError as error:
+            raise GradbookError(
+                "The device ran out of memory. Lower train.batch_size in params.yaml."
+            ) from error
+        except _LOST_WORKER as error:
+            if not isinstance(self._strategy, tf.distribute.MultiWorkerMirroredStrategy):
+                raise
+            raise GradbookError("Lost another worker. Start all workers again to resume.") from error
 
     def repeat(self, count: Tensor, body: Callable[[Tensor], None]) -> None:
         def advance(index: Tensor) -> list[Tensor]:
@@ -84,7 +106,8 @@ class TensorFlowEngine(Engine):
         own = strategy.experimental_distribute_values_from_function(
             lambda context: tf.constant(words if context.replica_id_in_sync_group == 0 else words[:1])
         )
-        received = strategy.gather(own, axis=0).numpy().tobytes()
+        with self._explained():
+            received = strategy.gather(own, axis=0).numpy().tobytes()
         return received[8 : 8 + int.from_bytes(received[:8], "little")]
 
 

@@ -1,0 +1,136 @@
+"""Other backends and several devices take the steps that one TensorFlow device takes."""
+
+import json
+import os
+import socket
+import time
+
+import numpy as np
+import pytest
+
+from gradbook.training.checkpoints import unpack
+
+# Twenty steps, of which every tenth is short and odd. Adam would blow rounding errors up to whole steps.
+RECIPE = {
+    "model.architecture": "convnet",
+    "model.channels": [4],
+    "model.dropout": 0.2,
+    "augment.shift": 2,
+    "train.examples": 9 * 32 + 5,
+    "train.batch_size": 32,
+    "train.optimizer": "sgd",
+    "train.learning_rate": 0.01,
+    "train.l2": 1.0,
+    "train.precision": "float32",
+}
+NOT_RANDOM = {"model.dropout": 0.0, "augment.shift": 0}  # the backends' generators differ
+
+
+def weights(folder):
+    ending = unpack((folder.path / "models" / "endings.npz").read_bytes())["endings"][0]
+    return np.concatenate([weight.ravel() for weight in ending["weights"]])
+
+
+@pytest.fixture(scope="module")
+def train(new_digits):
+    def train(changes):
+        folder = new_digits(RECIPE | changes)
+        folder.log = folder.run("gradbook", "train").stderr
+        return folder
+
+    return train
+
+
+@pytest.fixture(scope="module")
+def one_device(train):
+    return weights(train({}))
+
+
+def start_workers(folder):
+    with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
+        cluster = {"worker": [f"127.0.0.1:{each.getsockname()[1]}" for each in (first, second)]}
+    configs = [
+        json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}}) for index in (0, 1)
+    ]
+    return [folder.start("gradbook", "train", env=os.environ | {"TF_CONFIG": config}) for config in configs]
+
+
+def finish(workers):
+    try:
+        logs = [worker.communicate(timeout=200)[1] for worker in workers]
+    finally:
+        for worker in workers:
+            worker.kill()
+    assert [worker.returncode for worker in workers] == [0, 0], logs
+    return logs
+
+
+def test_two_devices_equal_one(train, one_device):
+    mirrored = train({"train.strategy": "mirrored"})
+    assert "as 2 replicas" in mirrored.log
+    np.testing.assert_allclose(weights(mirrored), one_device, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_two_devices_equal_one_with_a_growing_batch(train):
+    single, mirrored = (
+        train({"train.batch_growth": 3, "train.strategy": name}) for name in ("single", "mirrored")
+    )
+    np.testing.assert_allclose(weights(mirrored), weights(single), atol=1e-5)
+
+
+@pytest.mark.slow
+def test_two_workers_equal_one_device(new_digits, one_device):
+    folder = new_digits(RECIPE | {"train.strategy": "multi_worker"})
+    assert "as 2 replicas" in finish(start_workers(folder))[0]
+    np.testing.assert_allclose(weights(folder), one_device, atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("victim", [0, 1])
+def test_a_killed_worker_fails_the_run_and_the_rerun_resumes(new_digits, victim):
+    long = {
+        "train.strategy": "multi_worker",
+        "train.epochs": 12,
+        "train.examples": None,
+        "train.patience": None,
+    }
+    folder = new_digits(RECIPE | long)
+    workers = start_workers(folder)
+    try:
+        while not list(folder.path.rglob("fit-0.npz")):
+            assert workers[0].poll() is None
+            time.sleep(0.05)
+        workers[victim].kill()
+        log = workers[1 - victim].communicate(timeout=60)[1]
+    finally:
+        for worker in workers:
+            worker.kill()
+    assert workers[1 - victim].returncode == 1
+    assert "Lost another worker" in log
+    assert "Traceback" not in log
+    assert "Resuming" in finish(start_workers(folder))[0]
+
+
+@pytest.mark.parametrize("growth", [1, pytest.param(3, marks=pytest.mark.slow)])
+def test_jax_agrees_with_tensorflow(train, growth):
+    pytest.importorskip("jax")
+    changes = NOT_RANDOM | {"train.batch_growth": growth}
+    on_jax, on_tensorflow = (train(changes | {"train.backend": name}) for name in ("jax", "tensorflow"))
+    assert json.loads((on_jax.path / "models" / "training.json").read_text())["backend"] == "jax"
+    np.testing.assert_allclose(weights(on_jax), weights(on_tensorflow), atol=1e-5)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("backend", ["tensorflow", "jax"])
+def test_a_gpu_learns_in_mixed_precision_to_the_same_bytes(new_digits, backend):
+    changes = {"train.device": "gpu", "train.backend": backend, "train.examples": None, "train.epochs": 5}
+    folder = new_digits(changes | {"model.architecture": "convnet", "model.units": None, "augment.shift": 2})
+    assert "Training on GPU" in folder.run("gradbook", "train").stderr
+    first = folder.contents("models")
+    folder.run("gradbook", "train")
+    assert folder.contents("models") == first
+    assert (
+        np.genfromtxt(folder.path / "metrics/history.csv", delimiter=",", names=True)["val_accuracy"][-1]
+        > 0.95
+    )
