@@ -106,8 +106,8 @@ def _sample(feature: Feature, train: Arrays) -> np.ndarray:
 
 
 def _example(feature: Feature, train: Arrays) -> np.ndarray:
-    deviation = np.sqrt(np.float32(feature.variance))
-    return (_sample(feature, train) - np.float32(feature.mean)) / np.where(deviation > 0, deviation, 1)
+    mean, variance = np.array([feature.mean, feature.variance], np.float32)
+    return (_sample(feature, train) - mean) / np.sqrt(np.where(variance > 0, variance, 1))
 
 
 def _embedded_table(
@@ -122,7 +122,7 @@ def _embedded_table(
             x = ColumnEmbedding(feature.vocabulary, width)(x)
         elif train is not None:
             # A bin needs enough rows in it to learn a slope rather than noise.
-            embedding = PiecewiseLinear(width, bins=int(np.clip(count_rows(train) // 200, 1, 48)))
+            embedding = PiecewiseLinear(width, bins=int(np.clip(count_rows(train) // 64, 1, 96)))
             embedding.adapt(_sample(feature, train))
             x = embedding(x)
         vectors.append(keras.layers.Flatten()(x))

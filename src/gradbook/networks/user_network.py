@@ -103,7 +103,7 @@ def _refuse_unsavable(network: keras.Layer, code: UserCode) -> None:
     except (TypeError, ValueError, NotImplementedError) as error:
         raise GradbookError(
             f"params.yaml: {KEY}: {code.name} could not be loaded again after saving. Write each Lambda as a "
-            "Layer subclass, and give each subclass a get_config() that returns the arguments of its __init__. "
+            "Layer subclass, and give each subclass a get_config() that returns its __init__'s arguments. "
             f"The cause: {' '.join(str(error).split())[:300]}"
         ) from error
 

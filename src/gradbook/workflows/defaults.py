@@ -1,12 +1,105 @@
-"""The settings that `init` writes: rules of the kind and size of the data."""
+"""The settings that `init` writes: rules of the kind and size of the data, never of its name.
 
+Throughout, more examples get larger batches, fewer epochs and less regularization.
+"""
+
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from gradbook.features.schema import Feature, Target
+from gradbook.networks.catalog import USUAL, input_kind
+from gradbook.tasks.supervised.heads import head_for
+
+Settings = dict[str, Any]
+
+TRUSTED_DEV = 2000  # with fewer training examples, dev is too small to pick an epoch by
 
 
 def suggest(
     task: str, features: Sequence[Feature], targets: Sequence[Target], train_examples: int
-) -> dict[str, Any]:
-    return {}
+) -> Settings:
+    """Values by dotted key. In a mix, the kind of input that is slowest to learn sets the recipe."""
+    examples = max(train_examples, 1)
+    by_kind = {input_kind(feature): feature for feature in features}
+    kind = next(kind for kind in ("image", "audio", "text", "table") if kind in by_kind)
+    settings = {
+        "model.architecture": USUAL[kind],
+        "evaluate.metric": head_for(targets[0]).default_metric if len(targets) == 1 else "loss",
+        **_RULES[kind](by_kind[kind], targets, examples),
+    }
+    # The last epochs, at a low rate, are usually the best, so only a long decline stops training.
+    patience = max(5, round(0.75 * settings["train.epochs"]))
+    return {"train.patience": patience if examples >= TRUSTED_DEV else None, **settings}
+
+
+def _table(feature: Feature, targets: Sequence[Target], examples: int) -> Settings:
+    # Yes-or-no outcomes tend to be noisy, and are overfitted sooner than numbers or many classes.
+    passes = 30 if all(len(target.classes) == 2 for target in targets) else 60
+    return {
+        **({"model.units": [256, 256, 256], "model.members": 4} if examples >= 50_000 else {}),
+        "model.normalization": "none",
+        "model.dropout": 0.1 if examples < 100_000 else 0.0,
+        "train.epochs": _epochs(passes, examples, power=1 / 3, most=min(passes, 40)),
+        "train.batch_size": _batch_size(1.5 * examples**0.5, most=1024),
+        "train.learning_rate": 0.008 if examples < 50_000 else 0.004,
+        "train.weight_decay": _rounded(600 / examples, 0.03, 1.0),
+    }
+
+
+def _text(feature: Feature, targets: Sequence[Target], examples: int) -> Settings:
+    return {
+        "model.normalization": "none",
+        "model.dropout": 0.5,
+        "train.epochs": _epochs(12, examples, power=1 / 3, most=30),
+        "train.batch_size": _batch_size(0.75 * examples**0.5, most=1024),
+        "train.learning_rate": 0.01,
+    }
+
+
+def _audio(feature: Feature, targets: Sequence[Target], examples: int) -> Settings:
+    augment = {"augment.noise": 0.1, "augment.speed": 0.15} if _only_classes(targets) else {}
+    return {
+        **augment,
+        **_smoothing(targets),
+        "train.epochs": _epochs(30, examples, power=1 / 2, most=60),
+        "train.batch_size": _batch_size(0.6 * examples**0.5, most=256),
+        "train.learning_rate": 0.004,
+        "train.weight_decay": 0.05,
+    }
+
+
+def _image(feature: Feature, targets: Sequence[Target], examples: int) -> Settings:
+    side = max(feature.shape[:2])
+    return {
+        "model.architecture": "quicknet",
+        "augment.shift": min(feature.shape[:2]) // 14 if _only_classes(targets) else 0,
+        **_smoothing(targets),
+        "train.epochs": _epochs(30, examples, power=1 / 3, most=60),
+        "train.batch_size": _batch_size(0.6 * examples**0.5, most=256),
+        "train.learning_rate": 0.006,
+    }
+
+
+_RULES = {"image": _image, "audio": _audio, "text": _text, "table": _table}
+
+
+def _only_classes(targets: Sequence[Target]) -> bool:
+    """A number may be a position, a duration or a loudness, which augmentation would change."""
+    return all(target.classes for target in targets)
+
+
+def _smoothing(targets: Sequence[Target]) -> Settings:
+    return {"train.label_smoothing": 0.1} if all(target.kind == "class" for target in targets) else {}
+
+
+def _epochs(at_a_thousand: float, examples: int, power: float, most: int) -> int:
+    return min(max(round(at_a_thousand * (1000 / examples) ** power), 2), most)
+
+
+def _batch_size(wanted: float, most: int) -> int:
+    return min(max(2 ** round(math.log2(wanted)), 16), most)
+
+
+def _rounded(value: float, least: float, most: float) -> float:
+    return float(f"{min(max(value, least), most):.1g}")

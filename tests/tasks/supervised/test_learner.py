@@ -47,7 +47,7 @@ def test_training_minimizes_the_loss_that_is_scored(build, features, architectur
 
 
 def test_an_ensemble_answers_with_its_members_mean(build):
-    task, model, loss = build("numbers", model={"members": 3, "dropout": 0.0, "normalization": "none"})
+    _, model, loss = build("numbers", model={"members": 3, "dropout": 0.0, "normalization": "none"})
     members = keras.Model(model.input, model.get_layer("three_members").output)(TRAIN["numbers"])
     logits = ops.convert_to_numpy(model(TRAIN["numbers"]))
     assert members.shape == (ROWS, 3, 3)

@@ -163,5 +163,5 @@ def _user_loss(code: UserCode, head: Head, units: int, separable: bool) -> PairL
             failures.append(f"{type(error).__name__}: {error}")
     raise GradbookError(
         f"params.yaml: {KEY}: {code.name} must turn (y_true, logits) into one value per example with "
-        f"keras.ops, but it gave {'; and given one-hot classes, '.join(failure[:300] for failure in failures)}"
+        f"keras.ops, but it gave {'; on one-hot classes, '.join(failure[:300] for failure in failures)}"
     )
