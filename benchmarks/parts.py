@@ -23,7 +23,7 @@ Run = Callable[[], Any]
 Case = tuple[str, Callable[[Any, int], Run], Callable[[], Any], Callable[[], Any]]
 
 BACKEND = keras.backend.backend()
-REPEATS = 20  # per call where a call can hold a loop, so that Python's share does not hide the part's
+REPEATS = 20 if BACKEND == "tensorflow" else 2  # steps a call: entering a tf.function would hide a small part
 SMALL, LARGE = 0, 1
 DENSE = ((32, 64), (512, 1024))
 IMAGES = ((16, 8, 8, 8), (128, 28, 28, 32))

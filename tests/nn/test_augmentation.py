@@ -64,6 +64,25 @@ def test_layout_and_unknown_sizes_do_not_change_the_result(name):
     np.testing.assert_array_equal(tf.function(lambda x: compiled(x, training=True), unknown)(batch), expected)
 
 
+@pytest.mark.parametrize("name", [name for name in ALL if name != "rotation"])
+def test_xla_compiles_it(name):
+    layer = ALL[name]()
+    compiled = tf.function(
+        lambda x: layer(x, training=True), [tf.TensorSpec((None, 6, 7, 1), tf.uint8)], jit_compile=True
+    )
+    assert len(distinct(compiled(np.stack([image(1)] * 20)))) >= 4
+
+
+def test_an_exported_model_does_not_augment(tmp_path):
+    batch = np.stack([image()] * 4).astype("float32")
+    model = keras.Sequential(
+        [keras.Input((6, 7, 3)), *(make() for name, make in ALL.items() if name != "crop")]
+    )
+    model(batch)
+    model.export(tmp_path, verbose=False)
+    np.testing.assert_array_equal(tf.saved_model.load(tmp_path).serve(batch), batch)
+
+
 @pytest.mark.parametrize("name", GEOMETRIC)
 def test_segmentation_masks_move_with_their_images(name):
     batch = np.stack([image()] * 9)

@@ -78,6 +78,11 @@ def test_the_classes_can_lie_along_any_axis():
     np.testing.assert_array_equal(losses.SparseCategoricalCrossentropy(axis=1).call(labels, logits), expected)
 
 
+def test_a_softmax_left_on_the_network_is_not_applied_twice():
+    logits, loss = ops.array([[3.0, -1.0]]), losses.SparseCategoricalCrossentropy(label_smoothing=0.1)
+    assert float(loss([1], keras.activations.softmax(logits))) == pytest.approx(float(loss([1], logits)))
+
+
 def test_masked_and_ignored_steps_stay_out_of_the_sum_and_the_count():
     logits = np.random.default_rng(0).normal(size=(2, 3, 4)).astype("float32")
     logits[0, 2] = 0

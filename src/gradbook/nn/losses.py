@@ -153,6 +153,8 @@ class _Crossentropy(_Loss):
 
     def _logits(self, y_pred: Any) -> Any:
         """Logits with the classes last."""
+        if self.from_logits:  # on TensorFlow, Keras's own kernel would look behind a softmax in the same way
+            y_pred = getattr(y_pred, "_keras_logits", y_pred)
         y_pred = ops.cast(y_pred, self.dtype)
         if self.axis % len(y_pred.shape) != len(y_pred.shape) - 1:
             y_pred = ops.moveaxis(y_pred, self.axis, -1)

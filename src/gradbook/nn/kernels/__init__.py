@@ -5,7 +5,6 @@ faster, under the same name and signature, and is imported only when that backen
 `kernels.NAME` is the backend's version if there is one, and the portable one otherwise.
 """
 
-import functools
 import importlib
 from typing import Any
 
@@ -16,9 +15,10 @@ from gradbook.nn.kernels import portable
 _MODULES = {"tensorflow": "on_tensorflow", "jax": "on_jax", "torch": "on_torch"}
 
 
-@functools.cache
 def __getattr__(name: str) -> Any:
     if name not in portable.__all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module = _MODULES.get(keras.backend.backend(), "portable")
-    return getattr(importlib.import_module(f"{__name__}.{module}"), name, getattr(portable, name))
+    kernel = getattr(importlib.import_module(f"{__name__}.{module}"), name, getattr(portable, name))
+    globals()[name] = kernel  # so that the next look-up does not come here
+    return kernel

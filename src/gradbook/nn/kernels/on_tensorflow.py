@@ -5,7 +5,7 @@ applies the same summed gradient to its own copy, so the copies stay equal witho
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -13,9 +13,8 @@ import tensorflow as tf
 
 from gradbook.nn.kernels import portable
 from gradbook.nn.kernels.portable import Tensor, Tensors
-from gradbook.nn.replicas import draw_rows
+from gradbook.nn.kernels.word_masks import dropout_kernel
 
-_UNIT_TYPES = {8: tf.int8, 16: tf.int16, 32: tf.int32}
 _SPLIT_AT_A_LOSS = range(
     513, 2**14
 )  # sizes for which the Adam kernel wakes threads that cost more than they do
@@ -39,33 +38,12 @@ def _shape_for_reshape(x: Tensor) -> Any:
     return (-1, *x.shape[1:]) if x.shape[1:].is_fully_defined() else tf.shape(x)
 
 
-def dropout(x: Tensor, rate: float, shape: Sequence[Any] | None, seed: Any, rescale: bool) -> Tensor:
-    # Random bits are most of dropout's cost, so each 32-bit word decides as many units as it can.
-    bits = bits_per_unit(rate)
-    levels, per_word = 2**bits, 32 // bits
-    dropped = min(round(rate * levels), levels - 1)
-    rows, *row_shape = portable.mask_shape(x, shape)
-    units = math.prod(row_shape)
-    words_per_row = (units + per_word - 1) // per_word
+def _random_words(shape: tuple[Any, Any], seed: Any) -> Tensor:
     key = tf.cast(seed.next(), tf.int32)  # XLA takes no wider seed
-
-    def draw(count: Any) -> Tensor:
-        return tf.random.stateless_uniform((count, words_per_row), key, None, None, tf.int32)
-
-    words = draw(1) if rows is None else draw_rows(draw, rows)
-    rows = 1 if rows is None else rows
-    draws = tf.bitcast(words, _UNIT_TYPES[bits])
-    if not isinstance(units, int) or units % per_word:
-        draws = tf.reshape(draws, (rows, words_per_row * per_word))[:, :units]
-    keep = tf.cast(tf.reshape(draws, (rows, *row_shape)) >= dropped - levels // 2, x.dtype)
-    return x * (keep * (levels / (levels - dropped)) if rescale else keep)
+    return tf.random.stateless_uniform(shape, key, None, None, tf.int32)
 
 
-def bits_per_unit(rate: float) -> int:
-    """8 if they hit the rate exactly; 16 if they hit it and 1 - rate to a part in 1,000; else 32."""
-    if (rate * 2**8) % 1 == 0:
-        return 8
-    return 16 if abs(round(rate * 2**16) / 2**16 - rate) <= min(rate, 1 - rate) / 1000 else 32
+dropout = dropout_kernel(_random_words, tf.bitcast)
 
 
 def gather(table: Tensor, indices: Tensor) -> Tensor:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+import keras
 import torch
 from keras import ops
 
 from gradbook.nn.kernels import portable
 from gradbook.nn.kernels.portable import Tensor, Tensors
+from gradbook.nn.kernels.word_masks import dropout_kernel
 
 
 def _tensors(variables: Tensors) -> list[Tensor]:
@@ -22,13 +24,19 @@ def batch_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> tuple[
     return y.reshape(x.shape), mean, variance
 
 
+dropout = dropout_kernel(
+    lambda shape, seed: keras.random.randint(shape, -(2**31), 2**31, "int32", seed),
+    lambda words, dtype: words.view(getattr(torch, dtype)),
+)
+
+
 def gather(table: Tensor, indices: Tensor) -> Tensor:
     return table.index_select(0, indices.reshape(-1)).reshape(*indices.shape, *table.shape[1:])
 
 
 @torch.no_grad()
 def scale_variables(variables: Tensors, factor: Tensor) -> None:
-    torch._foreach_mul_(_tensors(variables), factor)
+    torch._foreach_mul_(_tensors(variables), factor.item())
 
 
 @torch.no_grad()

@@ -40,7 +40,10 @@ def statistics_dtype(dtype: Any) -> str:
 
 
 def batch_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
-    """Normalize each channel (the last axis). Returns the output, mean and unbiased variance."""
+    """Normalize each channel (the last axis). Returns the output, mean and unbiased variance.
+
+    Only the output may be differentiated.
+    """
     return batch_norm_by_sums(x, gamma, beta, epsilon)[:3]
 
 
@@ -64,7 +67,7 @@ def batch_norm_by_sums(
     def real(values: Tensor) -> Tensor:
         return values if keep is None else ops.where(keep, values, 0)
 
-    count = ops.shape(wide)[0] if keep is None else ops.count_nonzero(keep)
+    count = ops.shape(wide)[0] if keep is None else ops.sum(ops.cast(keep, "int32"))
     sums, count = total([ops.sum(real(wide), 0), ops.cast(count, wide.dtype)])
     share = 1 / ops.maximum(ops.stop_gradient(count), 1.0)
     mean = sums * share
