@@ -19,11 +19,12 @@ RECIPE = {
     "train.examples": 9 * 32 + 5,
     "train.batch_size": 32,
     "train.optimizer": "sgd",
-    "train.learning_rate": 0.01,
+    "train.learning_rate": 0.003,
     "train.l2": 1.0,
     "train.precision": "float32",
 }
-NOT_RANDOM = {"model.dropout": 0.0, "augment.shift": 0}  # the backends' generators differ
+# The backends' generators differ, and at ReLU's kink a rounding error decides a whole gradient.
+NOT_RANDOM = {"model.dropout": 0.0, "augment.shift": 0, "model.activation": "tanh"}
 
 
 def weights(folder):

@@ -132,7 +132,7 @@ def test_stages_run_the_code_beside_their_dvc_yaml(checkout):
 def test_each_stage_lists_the_code_that_it_imports_and_gives_the_same_bytes_again(checkout):
     before = checkout.contents("data", "models", "metrics", "reports")
     script = (
-        "import sys, json, gradbook; from gradbook.workflows.running import run_stage; run_stage(sys.argv[1]);"
+        "import sys, json; from gradbook.workflows.running import run_stage; run_stage(sys.argv[1]);"
         "print(json.dumps({name: getattr(module, '__file__', '') for name, module in sys.modules.items()}))"
     )
     source = checkout.path / "src"

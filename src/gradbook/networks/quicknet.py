@@ -1,5 +1,7 @@
 """A network for small images that learns in few steps, because it starts from whitened patches."""
 
+import math
+
 import keras
 import numpy as np
 
@@ -13,8 +15,9 @@ def quicknet(x: Tensor, parts: Parts, example: np.ndarray) -> Tensor:
     stem = keras.layers.Conv2D(filters.shape[-1], PATCH, 2, "same", use_bias=False, trainable=False)
     x = keras.layers.Activation("relu")(stem(x))
     stem.set_weights([filters])
-    for channels in parts.model.channels or (64, 64):
+    for channels in parts.model.channels or [64] * max(1, math.ceil(math.log2(max(x.shape[1:3]) / 8))):
         x = parts.conv(x, channels, stride=2 if max(x.shape[1:3]) > 8 else 1)
+        x = parts.conv(x, channels, size=1)  # in a short run, as good as another 3×3 at a ninth of the cost
     x = keras.layers.Flatten()(x)
     for units in (128,) if parts.model.units is None else parts.model.units:
         x = parts.dropout(parts.dense(x, units))

@@ -5,6 +5,7 @@ from typing import Literal
 from gradbook.params.data import DataParams, SplitParams
 from gradbook.params.evaluate import EvaluateParams
 from gradbook.params.model import AugmentParams, ModelParams
+from gradbook.params.search import SearchParams
 from gradbook.params.section import Section, key
 from gradbook.params.train import TrainParams
 
@@ -18,3 +19,4 @@ class Params(Section):
     model: ModelParams = key(ModelParams(), "The network")
     train: TrainParams = key(TrainParams(), "How it learns")
     evaluate: EvaluateParams = key(EvaluateParams(), "How it is judged")
+    search: SearchParams = key(SearchParams(), "What `gradbook search` tries", rare=True)

@@ -1,19 +1,19 @@
 """Getting an epoch's rows onto the device: all at once if they fit, otherwise a block at a time."""
 
 import contextlib
+import dataclasses
 import os
 import resource
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import psutil
+from keras import ops
 
 from gradbook.data.prepared import Arrays
-from gradbook.training.engines.engine import Engine
-from gradbook.training.objective import Batch, Tensor
+from gradbook.training.objective import Batch
 from gradbook.training.sampling import EpochPlan
 
 BLOCK_BYTES = 16 * 2**20
@@ -21,30 +21,27 @@ RESIDENT_SHARE = 0.2  # of memory; loading holds a second copy for a moment, and
 RESIDENT_LIMIT = 4 * 2**30  # GPUs are smaller than their hosts
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Block:
-    """Consecutive steps of an epoch, from `first_step` on. `rows` index `data`."""
+    """Consecutive steps of an epoch, from `first_step` on. The plan's rows index `data`."""
 
     data: Batch
-    rows: Tensor
     plan: EpochPlan
     first_step: int
 
 
 class Resident:
-    def __init__(self, engine: Engine, arrays: Arrays) -> None:
-        self._engine = engine
-        self._data = {name: engine.place(np.asarray(array)) for name, array in arrays.items()}
+    def __init__(self, arrays: Arrays) -> None:
+        self._data = {name: ops.convert_to_tensor(np.asarray(array)) for name, array in arrays.items()}
 
     def blocks(self, plan: EpochPlan, step: int) -> Iterator[Block]:
-        yield Block(self._data, self._engine.place(plan.rows.astype("int32")), plan, 0)
+        yield Block(self._data, plan, 0)
 
 
 class Streamed:
     """Reads the next block in a thread while this one trains. The batches are the resident ones."""
 
-    def __init__(self, engine: Engine, arrays: Arrays) -> None:
-        self._engine = engine
+    def __init__(self, arrays: Arrays) -> None:
         self._arrays = arrays
         self._row_bytes = sum(array[:1].nbytes for array in arrays.values())
 
@@ -59,10 +56,8 @@ class Streamed:
             data = {
                 name: _read_rows(array, part.rows[order], capacity) for name, array in self._arrays.items()
             }
-            rows = np.zeros(capacity, "int32")
-            rows[order] = np.arange(len(order))
-            place = self._engine.place
-            return Block({name: place(array) for name, array in data.items()}, place(rows), part, first)
+            tensors = {name: ops.convert_to_tensor(array) for name, array in data.items()}
+            return Block(tensors, dataclasses.replace(part, rows=np.argsort(order)), first)
 
         with ThreadPoolExecutor(1) as reader:
             upcoming = reader.submit(load, step)
@@ -72,11 +67,11 @@ class Streamed:
             yield upcoming.result()
 
 
-def choose_feed(engine: Engine, arrays: Arrays) -> Resident | Streamed:
+def choose_feed(arrays: Arrays) -> Resident | Streamed:
     fits = sum(array.nbytes for array in arrays.values()) <= min(
         RESIDENT_SHARE * memory_limit(), RESIDENT_LIMIT
     )
-    return Resident(engine, arrays) if fits else Streamed(engine, arrays)
+    return Resident(arrays) if fits else Streamed(arrays)
 
 
 def memory_limit() -> int:

@@ -8,10 +8,11 @@ import keras
 import numpy as np
 from keras import ops
 
+from gradbook.nn import kernels
 from gradbook.nn.replicas import batch_share
 from gradbook.training.engines.engine import Engine
-from gradbook.training.feeding import Block
 from gradbook.training.objective import Batch, Objective, Tensor, Update
+from gradbook.training.sampling import EpochPlan
 
 
 class Steps:
@@ -38,12 +39,11 @@ class Steps:
         variables += [variable for update in distinct for variable in update.variables]
         self.state = [*{id(variable): variable for variable in variables}.values(), *self._totals.values()]
         accumulators = [variable for group in self._accumulated.values() for variable in group]
-        self._compiled = engine.compile(self._chunk, self.state + accumulators)
+        self._compile(self.state + accumulators)
 
-    def run(self, block: Block, start: int, stop: int) -> None:
-        """Take the block's steps from `start` up to `stop`."""
-        counts = np.array([block.plan.accumulation, start, stop], "int32")
-        self._compiled(block.data, block.rows, block.plan.bounds.astype("int32"), *counts)
+    def run(self, data: Batch, plan: EpochPlan) -> None:
+        """Take the plan's steps. Its rows index `data`."""
+        self._chunk(data, plan.rows.astype("int32"), plan.bounds.astype("int32"), np.int32(plan.accumulation))
 
     def means(self) -> dict[str, float]:
         """Each loss and tally, averaged over the epoch so far."""
@@ -57,33 +57,34 @@ class Steps:
         for totals in self._totals.values():
             totals.assign(np.zeros(totals.shape, "float32"))
 
-    def _chunk(
-        self, data: Batch, rows: Tensor, bounds: Tensor, span: Tensor, start: Tensor, stop: Tensor
-    ) -> None:
-        def on_batch(action: Callable[[Batch], None], first: Tensor, offset: Tensor) -> None:
-            index = first + offset
+    def _compile(self, state: list[keras.Variable]) -> None:
+        engine = self._engine
+        take_updates = engine.compile_step(functools.partial(self._on_share, self._take_updates))
+        accumulations = [
+            (engine.compile_step(functools.partial(self._on_share, add)), engine.compile_step(apply))
+            for add, apply in map(self._accumulation, self._updates if self._accumulated else ())
+        ]
 
-            def use(batch_rows: Tensor) -> None:
-                self._engine.on_replicas(lambda shared: self._on_share(data, shared, action), batch_rows)
+        def chunk(data: Batch, rows: Tensor, bounds: Tensor, span: Tensor) -> None:
+            batches = ops.shape(bounds)[0] - 1
 
-            self._engine.with_rows(rows, bounds[index], bounds[index + 1], use)
+            def on_batch(step: Callable, first: Tensor, offset: Tensor) -> None:
+                step(data, rows[bounds[first + offset] : bounds[first + offset + 1]])
 
-        def take_updates(batch: Batch) -> None:
-            for update in self._updates:
-                update.optimizer.apply(self._gradients(update, batch)[0], update.variables)
+            def accumulating_step(index: Tensor) -> None:
+                first = index * span
+                for add, apply in accumulations:
+                    engine.repeat(ops.minimum(span, batches - first), functools.partial(on_batch, add, first))
+                    apply()
 
-        def accumulating_step(index: Tensor) -> None:
-            first = (start + index) * span
-            batches = ops.minimum(span, ops.shape(bounds)[0] - 1 - first)
-            for update in self._updates:
-                add, apply = self._accumulation(update)
-                self._engine.repeat(batches, functools.partial(on_batch, add, first))
-                self._engine.on_replicas(apply)
+            if accumulations:
+                engine.repeat((batches + span - 1) // span, accumulating_step)
+            else:
+                engine.repeat(batches, functools.partial(on_batch, take_updates, 0))
 
-        step = accumulating_step if self._accumulated else functools.partial(on_batch, take_updates, start)
-        self._engine.repeat(stop - start, step)
+        self._chunk = engine.compile_chunk(chunk, state)
 
-    def _on_share(self, data: Batch, rows: Tensor, action: Callable[[Batch], None]) -> None:
+    def _on_share(self, action: Callable[[Batch], None], data: Batch, rows: Tensor) -> None:
         """Gather this replica's part of the batch, and act on it."""
         share: contextlib.AbstractContextManager = contextlib.nullcontext()
         if (replicas := self._engine.replicas) > 1:
@@ -91,10 +92,14 @@ class Steps:
             first, last = (size * (replica + edge) // replicas for edge in (0, 1))
             rows, share = rows[first:last], batch_share(first, size)
         with share:
-            action({name: self._engine.gather(array, rows) for name, array in data.items()})
+            action({name: kernels.gather(array, rows) for name, array in data.items()})
+
+    def _take_updates(self, batch: Batch) -> None:
+        for update in self._updates:
+            update.optimizer.apply(self._gradients(update, batch)[0], update.variables)
 
     def _gradients(self, update: Update, batch: Batch) -> tuple[list, Tensor]:
-        """This replica's part of the gradient of the mean loss (the sum, when accumulating), and the count."""
+        """This replica's part of the gradient, and the count. Accumulation divides by the count later."""
 
         def objective() -> tuple[Tensor, Tensor]:
             loss = update.loss(batch)
@@ -102,7 +107,7 @@ class Steps:
             if loss.penalty is not None:
                 total = total + count * loss.penalty
             tallies = [ops.cast(value, "float32") for name in update.tallies for value in loss.tallies[name]]
-            sums = self._engine.sum_replicas(ops.stop_gradient(ops.stack([total, count, *tallies])))
+            sums = kernels.sum_across_replicas([ops.stop_gradient(ops.stack([total, count, *tallies]))])[0]
             value = total if self._accumulated else total / ops.maximum(sums[1], 1e-30)
             return update.optimizer.scale_loss(value), sums
 

@@ -57,7 +57,7 @@ class Trainer:
         self.model = model
         self._engine = engine
         self._sampler = objective.sampler
-        self._feed = choose_feed(engine, train)
+        self._feed = choose_feed(train)
         self._steps = Steps(engine, model, objective)
         self._optimizer = model.optimizer = objective.updates[0].optimizer
         self._initial = _values(self._steps.state)
@@ -124,22 +124,20 @@ class Trainer:
         began = time.perf_counter()
         plan = self._sampler.plan(seed, record.epoch).for_replicas(self._engine.replicas)
         for block in self._feed.blocks(plan, record.step):
-            while (
-                start := record.step - block.first_step
-            ) < block.plan.steps and not self.model.stop_training:
-                stop = min(start + (1 if hooks.need_every_batch else self._chunk_steps), block.plan.steps)
+            while record.step < block.first_step + block.plan.steps and not self.model.stop_training:
+                start = record.step - block.first_step
+                chunk = block.plan.part(start, start + (1 if hooks.need_every_batch else self._chunk_steps))
                 hooks.call("on_train_batch_begin", record.step, {})
-                self._steps.run(block, start, stop)
+                self._steps.run(block.data, chunk)
                 logs = self._steps.means()  # also waits for the device
-                seconds, examples = time.perf_counter() - began, len(block.plan.part(start, stop).rows)
-                record.step += stop - start
+                seconds = time.perf_counter() - began
+                record.step += chunk.steps
                 record.seconds += seconds
-                record.examples += examples
+                record.examples += len(chunk.rows)
                 self._require_finite("loss", logs.values(), record)
-                self._pace_chunks(seconds / (stop - start))
-                progress.advance(
-                    record.epoch, steps_before + record.step, seconds / (stop - start), examples / seconds
-                )
+                self._pace_chunks(seconds / chunk.steps)
+                done = steps_before + record.step
+                progress.advance(record.epoch, done, seconds / chunk.steps, len(chunk.rows) / seconds)
                 hooks.call("on_train_batch_end", record.step - 1, logs)
                 if record.step < plan.steps and not self.model.stop_training:
                     yield

@@ -69,7 +69,7 @@ def refresh_pipeline(project: Project) -> bool:
     if all(current.get("stages", {}).get(name) == stage for name, stage in wanted["stages"].items()):
         return False
     yaml = YAML()
-    document = yaml.load(text) or {}  # a round trip, which keeps the user's stages and comments
+    document = yaml.load(text) if current else {}  # a round trip, which keeps the user's stages and comments
     document.setdefault("stages", {}).update(wanted["stages"])
     document.setdefault("plots", wanted["plots"])
     written = io.StringIO()

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
-import numpy as np
 
 from gradbook.training.objective import Tensor
 
@@ -29,41 +28,28 @@ class Engine(ABC):
         """Compile a function of one batch that reads `variables` and changes none."""
 
     @abstractmethod
-    def compile(self, function: Callable, state: Sequence[keras.Variable]) -> Callable:
-        """Compile `function(data, rows, bounds, *counts)`, which updates `state`."""
+    def compile_chunk(self, function: Callable[..., None], state: Sequence[keras.Variable]) -> Callable:
+        """Prepare a function that updates `state`, only through compiled steps, for arrays of any length."""
+
+    @abstractmethod
+    def compile_step(self, function: Callable[..., None]) -> Callable:
+        """Prepare a function that a chunk calls, and that then runs on every replica."""
 
     @abstractmethod
     def repeat(self, count: Tensor, body: Callable[[Tensor], None]) -> None:
-        """Inside a compiled function, run `body(0)` to `body(count - 1)` in order."""
+        """Inside a chunk, run `body(0)` to `body(count - 1)` in order."""
 
     @abstractmethod
     def gradients(self, function: Callable[[], tuple[Tensor, Any]], variables: Sequence) -> tuple[list, Any]:
         """The gradient of the first result of `function()`, and its second result."""
 
-    @abstractmethod
-    def with_rows(self, rows: Tensor, start: Tensor, stop: Tensor, use: Callable[[Tensor], None]) -> None:
-        """Call `use(rows[start:stop])`, for bounds that are known only at run time."""
-
     def scope(self) -> contextlib.AbstractContextManager:
         """Variables are made inside this."""
         return contextlib.nullcontext()
 
-    def on_replicas(self, function: Callable[..., None], *arguments: Tensor) -> None:
-        function(*arguments)
-
     def replica(self) -> Tensor:
         return 0
-
-    def sum_replicas(self, value: Tensor) -> Tensor:
-        return value
 
     def from_chief(self, message: bytes) -> bytes:
         """What the first worker passed, so that all workers take the same decision."""
         return message
-
-    def gather(self, array: Tensor, rows: Tensor) -> Tensor:
-        return array[rows]
-
-    def place(self, array: np.ndarray) -> Tensor:
-        """A copy on the device."""
-        return keras.ops.convert_to_tensor(array)

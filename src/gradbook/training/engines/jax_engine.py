@@ -9,7 +9,6 @@ from typing import Any
 
 import jax
 import keras
-import numpy as np
 
 from gradbook.errors import GradbookError
 from gradbook.training.engines.engine import Engine
@@ -25,7 +24,7 @@ class JaxEngine(Engine):
         if not on_gpu:
             jax.config.update("jax_default_device", jax.devices("cpu")[0])
         self._state: Sequence[keras.Variable] = ()
-        self._sizes: tuple[int, ...] = ()
+        self._current: list = []  # the values of the state while a chunk runs
 
     @staticmethod
     def gpus() -> list[tuple[str, float]]:
@@ -37,26 +36,30 @@ class JaxEngine(Engine):
         compiled = jax.jit(lambda values, batch: _purely(variables, values, function, batch)[0])
         return lambda batch: compiled(_values(variables), batch)
 
-    def compile(self, function: Callable, state: Sequence[keras.Variable]) -> Callable:
+    def compile_chunk(self, function: Callable[..., None], state: Sequence[keras.Variable]) -> Callable:
         self._state = state
 
-        def pure(values: list, sizes: tuple[int, ...], *arguments: Any) -> list:
-            self._sizes = sizes
-            return _purely(state, values, function, *arguments)[1]
+        def call(*arguments: Any) -> None:
+            self._current = _values(state)
+            function(*arguments)
+            _assign(state, self._current)
 
-        compiled = jax.jit(pure, static_argnums=1, donate_argnums=0)
+        return call
 
-        def call(data: Any, rows: Tensor, bounds: np.ndarray, *counts: Any) -> None:
-            sizes = tuple(np.unique(np.diff(bounds)).tolist())  # shapes are static in JAX
-            _assign(state, compiled(_values(state), sizes, data, rows, bounds, *counts))
+    def compile_step(self, function: Callable[..., None]) -> Callable:
+        compiled = jax.jit(
+            lambda values, *given: _purely(self._state, values, function, *given)[1], donate_argnums=0
+        )
+
+        def call(*arguments: Any) -> None:
+            self._current = compiled(self._current, *arguments)
 
         return call
 
     def repeat(self, count: Tensor, body: Callable[[Tensor], None]) -> None:
-        def advance(index: Tensor, values: list) -> list:
-            return _purely(self._state, values, body, index)[1]
-
-        _assign(self._state, jax.lax.fori_loop(0, count, advance, _values(self._state)))
+        # Dispatch runs ahead of the device, and XLA's own loops slow convolutions many times over on a CPU.
+        for index in range(int(count)):
+            body(index)
 
     def gradients(self, function: Callable[[], tuple[Tensor, Any]], variables: Sequence) -> tuple[list, Any]:
         trained = {id(variable) for variable in variables}
@@ -70,14 +73,6 @@ class JaxEngine(Engine):
         gradients, (extra, after) = jax.grad(pure, has_aux=True)(_values(variables))
         _assign(others, after)
         return gradients, extra
-
-    def with_rows(self, rows: Tensor, start: Tensor, stop: Tensor, use: Callable[[Tensor], None]) -> None:
-        def of_size(size: int) -> Callable[[list], list]:
-            batch = jax.lax.dynamic_slice_in_dim(rows, start, size)
-            return lambda values: _purely(self._state, values, use, batch)[1]
-
-        which = jax.numpy.searchsorted(np.array(self._sizes), stop - start, method="compare_all")
-        _assign(self._state, jax.lax.switch(which, [of_size(n) for n in self._sizes], _values(self._state)))
 
 
 def _purely(variables: Sequence, values: list, function: Callable, *arguments: Any) -> tuple[Any, list]:

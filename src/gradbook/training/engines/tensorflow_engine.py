@@ -22,7 +22,7 @@ class TensorFlowEngine(Engine):
             tf.config.set_visible_devices([], "GPU")
         tf.config.experimental.enable_op_determinism()
         self._strategy = make_strategy(strategy, on_gpu)
-        self._use_xla = on_gpu and self._strategy is None  # on a CPU, oneDNN's kernels beat XLA's
+        self._on_gpu = on_gpu
         if self._strategy is not None:
             self.replicas = self._strategy.num_replicas_in_sync
             self.is_chief = self._strategy.extended.should_checkpoint
@@ -36,7 +36,7 @@ class TensorFlowEngine(Engine):
     def inference(function: Callable, variables: Sequence[keras.Variable]) -> Callable:
         return _traced_once(function, any_length=False)
 
-    def compile(self, function: Callable, state: Sequence[keras.Variable]) -> Callable:
+    def compile_chunk(self, function: Callable[..., None], state: Sequence[keras.Variable]) -> Callable:
         traced = _traced_once(function, any_length=True)
 
         def call(*arguments: Any) -> None:
@@ -72,28 +72,18 @@ class TensorFlowEngine(Engine):
             objective, extra = function()
         return tape.gradient(objective, values), extra
 
-    def with_rows(self, rows: Tensor, start: Tensor, stop: Tensor, use: Callable[[Tensor], None]) -> None:
-        if self._use_xla:  # XLA compiles again for a short batch, but nothing is traced again
-            use = tf.function(use, jit_compile=True, autograph=False)
-        use(rows[start:stop])
+    def compile_step(self, function: Callable[..., None]) -> Callable:
+        if (strategy := self._strategy) is not None:
+            unconverted = tf.autograph.experimental.do_not_convert(lambda *arguments: function(*arguments))
+            return lambda *arguments: strategy.run(unconverted, arguments)
+        # On a CPU, oneDNN's kernels beat XLA's. XLA compiles again for a short batch, from the same trace.
+        return tf.function(function, jit_compile=True, autograph=False) if self._on_gpu else function
 
     def scope(self) -> contextlib.AbstractContextManager:
         return super().scope() if self._strategy is None else self._strategy.scope()
 
-    def on_replicas(self, function: Callable[..., None], *arguments: Tensor) -> None:
-        if self._strategy is None:
-            function(*arguments)
-        else:
-            self._strategy.run(tf.autograph.experimental.do_not_convert(function), arguments)
-
     def replica(self) -> Tensor:
         return tf.distribute.get_replica_context().replica_id_in_sync_group
-
-    def sum_replicas(self, value: Tensor) -> Tensor:
-        return value if self.replicas == 1 else tf.distribute.get_replica_context().all_reduce("SUM", value)
-
-    def gather(self, array: Tensor, rows: Tensor) -> Tensor:
-        return tf.gather(array, rows)
 
     def from_chief(self, message: bytes) -> bytes:
         strategy = self._strategy
