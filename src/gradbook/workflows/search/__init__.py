@@ -1,0 +1,1 @@
+"""Hyperparameter search, on dev only. `run.search` is the way in."""
