@@ -89,14 +89,17 @@ class Column:
             fits = np.asarray(fits, bool)
             return bool(np.average(fits, weights=counts) >= 0.95 or (len(fits) >= 10 and fits.mean() >= 0.9))
 
-        if len(values) <= 6 and (truth := _plain(values).str.lower().map(_TRUTH)).notna().all():
-            return "boolean" if truth.nunique() == 2 or values.str.len().min() > 1 else "category"
+        # 0 and 1 alone are read as numbers, since a count may reach 2 later.
+        if len(values) <= 8 and values.str.isalpha().any():
+            truth = _plain(values).str.lower().map(_TRUTH)
+            if truth.notna().all() and (truth.nunique() == 2 or values.str.len().min() > 1):
+                return "boolean"
         if mostly(np.any([~np.isnan(numbers) for numbers in read_numbers(values).values()], axis=0)):
             return "category" if self._is_padded_code(values) else "number"
         if mostly(looks_like_date(values)):
             return "date"
         for kind in ("image", "audio"):
-            if mostly(values.str.fullmatch(rf"(?i).*\.(?:{'|'.join(SUFFIXES[kind])})")):
+            if mostly(values.str.fullmatch(rf"(?i).*\.(?:{SUFFIXES[kind]})")):
                 return "category" if values.str.contains("://").any() else kind
         distinct, rows = int((~self.missing).sum()), self.counts[~self.missing].sum()
         # Chinese, Japanese and Thai put no spaces between words.
@@ -154,10 +157,15 @@ class Column:
         """The file that each row names, or None. Paths start at the table, at `data.media`, or here."""
         bases = [self.sheet.folder, *([Path(self.data.media)] if self.data.media else []), Path()]
         found = np.full(len(self.values), None)
-        for at in np.flatnonzero(~self.missing):
-            path = Path(self.values.iat[at].replace("\\", "/"))
+        for at, value in self.values[~self.missing].items():
+            path = Path(value.replace("\\", "/"))
             matches = next(([base / path] for base in bases if (base / path).is_file()), None)
-            matches = matches or self._files_by_name.get(path.name, [])
+            tail = tuple(part for part in path.parts if part != "..")
+            matches = matches or [
+                file
+                for file in self._files_by_name.get(path.name, [])
+                if file.resolve().parts[-len(tail) :] == tail
+            ]
             if len(matches) != 1:
                 problem = f"{len(matches)} files have that name" if matches else "there is no such file"
                 self.refuse(at, f"but {problem}. Give its path from the table's folder, or set data.media.")
@@ -225,7 +233,7 @@ class Column:
 
     @cached_property
     def _files_by_name(self) -> dict[str, list[Path]]:
-        """Tables often give a bare name, for a file in some folder beside them."""
+        """Tables often give only the end of a path, for a file in some folder beside them."""
         files: dict[str, list[Path]] = {}
         for path in list_files(Path(self.data.media or self.sheet.folder)):
             files.setdefault(path.name, []).append(path)

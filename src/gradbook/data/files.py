@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from gradbook.data.examples import Examples, concatenate
+from gradbook.data.examples import Examples, Note, concatenate
 from gradbook.data.folders import read_class_folders
 from gradbook.data.media_files import list_files, media_kind, skipped_note
 from gradbook.data.naming import split_named
@@ -67,7 +67,7 @@ class _Found:
         examples = concatenate([parts[0], *(_like(parts[0], part, str(self.root)) for part in parts[1:])])
         return examples.with_notes(*self.skipped(examples))
 
-    def skipped(self, examples: Examples) -> list:
+    def skipped(self, examples: Examples) -> list[Note]:
         used = {file.path for file in self.tables or self.archives}
         named = set(examples.inputs.values())
         unused = (

@@ -13,7 +13,7 @@ from gradbook.data.limits import MAX_TEXT_CHARACTERS
 from gradbook.data.media_files import media_kind, skipped_note
 from gradbook.data.naming import split_named
 from gradbook.data.parallel import parallel_map
-from gradbook.data.records import read_lines
+from gradbook.data.records import detect_encoding, read_lines
 from gradbook.errors import GradbookError
 
 
@@ -44,6 +44,7 @@ def read_class_folders(root: Path, files: Sequence[Path], source: str, encoding:
         places=make_places(examples.places["file"], 0, [split for _, (split, _) in placed], source),
         targets={"label": "class"},
         media=examples.media,
+        settings={"encoding": encoding},
         notes=(
             *skipped_note((path for path in files if media_kind(path) != kind), f"that are not {kind}"),
             *skipped_note(
@@ -69,7 +70,10 @@ def read_files(
 
 def _read_text(path: Path, encoding: str | None) -> str:
     is_huge = path.stat().st_size > 4 * MAX_TEXT_CHARACTERS
-    if is_huge or len(text := "".join(read_lines(path, encoding))) > MAX_TEXT_CHARACTERS:
+    if (
+        is_huge
+        or len(text := "".join(read_lines(path, detect_encoding(path, encoding)))) > MAX_TEXT_CHARACTERS
+    ):
         raise GradbookError(f"{path} is longer than the limit of {MAX_TEXT_CHARACTERS:,} characters.")
     return text.strip()
 

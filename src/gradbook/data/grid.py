@@ -16,6 +16,7 @@ from gradbook.data.naming import tidy_name
 from gradbook.errors import GradbookError
 
 HEAD_ROWS = 200
+FOOTER_ROWS = 5
 CHUNK_CELLS = 200_000
 _NUMERIC = re.compile(r"[-+−(]?[$€£¥]?\s?[-+]?[.,]?\d[\d\s.,:/'’+TZ-]*([eE][-+]?\d+)?\s?[%$€£¥)]?")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
@@ -54,13 +55,17 @@ def read_grid(
         notes.append(Note(kind="skipped_rows", text=text, count=len(skipped)))
 
     first = start + has_header
+    if has_header and _holds_units(head[first:], _markers(missing)):
+        text = f'{name}: skipped row {first + 1}, which holds units ("{_quoted(head[first])}").'
+        notes.append(Note(kind="skipped_rows", text=text, count=1))
+        first += 1
     usual = Counter(len(row) for row in head[start:] if any(row)).most_common(1)[0][0]
     width = len(head[start]) if has_header else max(usual, _extent(head[start]))
     columns, rows, short = _read_body(itertools.chain(head[first:], records), name, first, width)
     names = head[start] if has_header else [""] * width
     kept = _without_trimmings(columns, rows, short, names, name, notes)
-    if short := sorted(short & set(rows[kept])) if short else None:  # type: ignore[assignment]
-        text = f"{name}: {len(short):,} row(s) end early, from row {min(short)}; the absent values count as missing."
+    if short := short.intersection(rows[kept].tolist() if short else ()):
+        text = f"{name}: {len(short):,} row(s) end early, from row {min(short)}; the rest count as missing."
         notes.append(Note(kind="short_rows", text=text, count=len(short)))
     # Margins, and the empty field after a trailing delimiter, are no columns.
     real = [at for at in range(width) if names[at] or pc.any(pc.not_equal(columns[at], "")).as_py()]
@@ -109,8 +114,8 @@ def _find_start(
     best = int(np.argmax(matches))
     if matches[best] and (best == start or matches[best] > 1 or sum(map(bool, head[best])) >= breadth):
         return best, True
-    markers = {"", *(marker.casefold() for marker in missing)}
-    verdict = _is_header(head[start], [head[at] for at in filled if at > start], markers)
+    body = [head[at] for at in filled if at > start and head[at] != head[start]]
+    verdict = _is_header(head[start], body, _markers(missing))
     return start, header == "auto" if verdict is None else verdict
 
 
@@ -120,15 +125,37 @@ def _is_header(first: list[str], body: list[list[str]], markers: set[str]) -> bo
         return True  # pandas' names for unnamed columns
     words = numbers = recurring = 0
     for at, cell in enumerate(first):
-        below = [row[at] for row in body if at < len(row) and row[at].casefold() not in markers]
+        below = _cells(body, at, markers)
         if cell.casefold() in markers or not below:
             continue
-        if np.mean([bool(_NUMERIC.fullmatch(value)) for value in below[:50]]) >= 0.8:
+        if _are_numbers(below):
             numbers += bool(_NUMERIC.fullmatch(cell))
             words += not _NUMERIC.fullmatch(cell)
         else:
             recurring += cell in below
-    return True if words else False if numbers or recurring else None
+    return True if words > numbers + recurring else False if numbers or recurring else None
+
+
+def _holds_units(body: list[list[str]], markers: set[str]) -> bool:
+    """Whether the first row has no number, and words only above numbers."""
+    filled = [at for at, cell in enumerate(body[0] if body else []) if cell]
+    if all(body[0][at].casefold() in markers for at in filled):
+        return False
+    return all(
+        not _NUMERIC.fullmatch(body[0][at]) and _are_numbers(_cells(body[1:], at, markers)) for at in filled
+    )
+
+
+def _markers(missing: Collection[str]) -> set[str]:
+    return {"", *(marker.casefold() for marker in missing)}
+
+
+def _cells(rows: list[list[str]], at: int, markers: set[str]) -> list[str]:
+    return [row[at] for row in rows[:50] if at < len(row) and row[at].casefold() not in markers]
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    return sum(bool(_NUMERIC.fullmatch(cell)) for cell in cells) >= max(1, 0.8 * len(cells))
 
 
 def _read_body(
@@ -138,7 +165,7 @@ def _read_body(
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     numbers, short = [np.zeros(0, int)], set()
     while chunk := list(itertools.islice(records, max(500, CHUNK_CELLS // width))):
-        for at in np.flatnonzero(np.fromiter(map(len, chunk), int, len(chunk)) != width):
+        for at in [at for at, record in enumerate(chunk) if len(record) != width]:
             record = chunk[at]
             if any(cell.strip() for cell in record[width:]):
                 raise GradbookError(
@@ -146,7 +173,7 @@ def _read_body(
                     "columns. Put quotes round a value that holds the delimiter, or set data.header."
                 )
             if len(record) < width:
-                short.add(int(above + at + 1))
+                short.add(above + at + 1)
             chunk[at] = (record + [""] * width)[:width]
         cells = pc.utf8_trim_whitespace(pa.array(chunk, pa.list_(pa.string())).values)
         filled = np.flatnonzero(pc.binary_length(cells).to_numpy().reshape(-1, width).any(axis=1))
@@ -167,15 +194,15 @@ def _without_trimmings(
 ) -> np.ndarray:
     """Which rows are data, rather than a footer, a total or the header again."""
     kept = np.ones(len(rows), bool)
-    tail = {at: [column[at].as_py() for column in columns] for at in range(max(1, len(rows) - 5), len(rows))}
-    for at in sorted(tail, reverse=True):
-        values = [cell for cell in tail[at] if cell]
-        set_apart = rows[at] in short or rows[at] - rows[max(0, min(tail) - 1)] > at - max(0, min(tail) - 1)
+    above = max(0, len(rows) - 1 - FOOTER_ROWS)
+    for at in range(len(rows) - 1, above, -1):
+        values = [cell for column in columns if (cell := column[at].as_py())]
+        set_apart = rows[at] in short or rows[at] - rows[above] > at - above  # by a blank row
         is_remark = len(values) == 1 < len(columns) and set_apart and not _NUMERIC.fullmatch(values[0])
         is_total = _TOTAL.fullmatch(values[0]) and all(map(_NUMERIC.fullmatch, values[1:]))
-        if not (
-            is_remark or (is_total and not any(pc.index(c, values[0]).as_py() in range(at) for c in columns))
-        ):
+        if is_total:  # unless the word is an ordinary value in this table
+            is_total = not any(0 <= pc.index(column, values[0]).as_py() < above for column in columns)
+        if not (is_remark or is_total):
             break
         kept[at] = False
     if all(names[1:]) and len(names) > 1:
@@ -186,6 +213,6 @@ def _without_trimmings(
     if count := int((~kept).sum()):
         at = int(kept.argmin())
         sample = _quoted([column[at].as_py() for column in columns])
-        text = f'{name}: skipped {count} row(s) that are a footer or the header again, from row {rows[at]} ("{sample}").'
+        text = f'{name}: skipped {count} footer or repeated header row(s), from row {rows[at]} ("{sample}").'
         notes.append(Note(kind="skipped_rows", text=text, count=count))
     return kept

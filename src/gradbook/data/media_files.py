@@ -8,26 +8,11 @@ from pathlib import Path
 from gradbook.data.examples import Note
 
 SUFFIXES = {
-    "image": (
-        "jpg",
-        "jpeg",
-        "jpe",
-        "jfif",
-        "png",
-        "bmp",
-        "gif",
-        "tif",
-        "tiff",
-        "webp",
-        "heic",
-        "heif",
-        "avif",
-    )
-    + ("ppm", "pgm", "pbm"),
-    "audio": ("wav", "wave", "flac", "ogg", "oga", "opus", "mp3", "aif", "aiff", "au"),
-    "text": ("txt", "text", "md", "eml"),
+    "image": "jpg|jpeg|jpe|jfif|png|bmp|gif|tif|tiff|webp|heic|heif|avif|ppm|pgm|pbm",
+    "audio": "wav|wave|flac|ogg|oga|opus|mp3|aif|aiff|au",
+    "text": "txt|text|md|eml",
 }
-_KINDS = {f".{suffix}": kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes}
+_KINDS = {f".{suffix}": kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes.split("|")}
 _LITTER = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "@eaDir")
 
 

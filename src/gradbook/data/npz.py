@@ -28,8 +28,8 @@ def read_npz(path: Path, name: str, split: str, source: str, task: str | None, s
         inputs, targets = {"": "arr_0"}, {"": "arr_1"}
     if not inputs or inputs.keys() != targets.keys():
         raise GradbookError(
-            f"{name} holds {', '.join(arrays) or 'nothing'}, but needs pairs such as x and y, images and labels, "
-            "or x_train, y_train, x_test and y_test."
+            f"{name} holds {', '.join(arrays) or 'nothing'}, but needs pairs such as x and y, "
+            "images and labels, or x_train, y_train, x_test and y_test."
         )
     for part, key in inputs.items():
         if arrays[key].shape[:1] != arrays[targets[part]].shape[:1] or not arrays[key].size:

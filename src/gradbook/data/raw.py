@@ -15,7 +15,7 @@ from gradbook.data.folders import read_files
 from gradbook.data.media_files import list_files, media_kind, skipped_note
 from gradbook.data.npz import as_images, input_arrays
 from gradbook.data.sheets import read_sheet, sheet_from_frame, table_format
-from gradbook.data.tables import expected_header, read_inputs
+from gradbook.data.tables import READING_KEYS, expected_header, read_inputs
 from gradbook.errors import GradbookError
 from gradbook.params.data import DataParams
 
@@ -33,9 +33,7 @@ def read_raw(raw: Any, inputs: Mapping[str, str], settings: Mapping[str, Any]) -
 class _RawReader:
     def __init__(self, inputs: Mapping[str, str], settings: Mapping[str, Any]) -> None:
         self.inputs, self.settings = inputs, settings
-        self.data = DataParams(
-            **{key: settings[key] for key in ("decimal", "date_order", "missing") if key in settings}
-        )
+        self.data = DataParams(**{key: settings[key] for key in READING_KEYS if key in settings})
         # A model with one image, clip or text for input takes those bare, without a table.
         self.column, self.kind = next(iter(inputs.items())) if len(inputs) == 1 else ("", "")
 
@@ -48,7 +46,9 @@ class _RawReader:
             return self._frame(raw)
         if isinstance(raw, np.ndarray) and (raw.dtype.kind not in "OUS" or raw.ndim == 2):
             return self._array(raw, GIVEN)
-        items = [raw] if isinstance(raw, str | bytes | os.PathLike) or not np.iterable(raw) else list(raw)
+        items: list[Any] = (
+            [raw] if isinstance(raw, str | bytes | os.PathLike) or not np.iterable(raw) else list(raw)
+        )
         if not items:
             raise GradbookError("There is nothing to predict on: the input is empty.")
         if all(isinstance(item, Mapping) for item in items):
@@ -71,7 +71,8 @@ class _RawReader:
         return bool(named_like_file or named_like_folder) and os.path.exists(item)  # noqa: PTH110 (never raises)
 
     def _paths(self, paths: list[Path]) -> list[Examples]:
-        files, skipped = [], []
+        files: list[Path] = []
+        skipped: list[Path] = []
         for path in paths:
             if not path.exists():
                 raise GradbookError(f"{path} does not exist.")
@@ -86,7 +87,9 @@ class _RawReader:
         for is_example, run in groupby(files, self._is_one_example):
             some = list(run)
             if is_example:
-                parts.append(read_files(some, list(map(str, some)), self.column, self.kind, None))
+                parts.append(
+                    read_files(some, list(map(str, some)), self.column, self.kind, self.data.encoding)
+                )
             else:
                 parts += map(self._file, some)
         return [*parts[:-1], parts[-1].with_notes(*skipped_note(skipped, "that this model does not take"))]

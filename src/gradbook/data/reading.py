@@ -77,7 +77,7 @@ def _fitted_to_task(examples: Examples, params: Params) -> Examples:
         numbers = pd.to_numeric(examples.table[name].astype("str"), errors="coerce").astype(np.float64)
         if np.isfinite(numbers).equals(examples.table[name].notna()):
             targets = {**examples.targets, name: "number"}
-            return replace(examples, table=examples.table.assign(**{name: numbers}), targets=targets)  # type: ignore[arg-type]
+            return replace(examples, table=examples.table.assign(**{name: numbers}), targets=targets)
     holds = "classes" if params.task == "regression" else "numbers"
     raise GradbookError(
         f'params.yaml: task is {params.task}, but the target "{name}" is read as {holds}. Change the task, '

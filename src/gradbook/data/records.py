@@ -11,25 +11,34 @@ from typing import IO, Any
 from gradbook.errors import GradbookError, suggestion
 
 SNIFFED_CHARACTERS = 30_000
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 
 
 def open_bytes(path: Path) -> IO[bytes]:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
 
 
-def detect_encoding(content: bytes, path: Path) -> str:
+def detect_encoding(path: Path, legacy: str | None) -> str:
+    """Unicode is always recognized. `legacy`, if the user names it, is the one other candidate."""
     import chardet
 
-    found = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1)
-    if found["encoding"] is None:
-        raise GradbookError(f"{path} is not text. If it is, name its encoding in data.encoding.")
-    return found["encoding"]
-
-
-def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
+    with open_bytes(path) as file:
+        content = file.read()
+    candidates: dict[str, Any] = {"encoding_era": chardet.EncodingEra.MODERN_WEB}
+    if legacy:
+        candidates = {"include_encodings": [*_UNICODE, legacy], "no_match_encoding": legacy}
+    try:
+        encoding = chardet.detect(content, max_bytes=len(content) + 1, **candidates)["encoding"]
+    except ValueError as error:
+        raise GradbookError(
+            f'params.yaml: data.encoding is "{legacy}", which is no known encoding.'
+        ) from error
     if encoding is None:
-        with open_bytes(path) as file:
-            encoding = detect_encoding(file.read(), path)
+        raise GradbookError(f"{path} is not text, nor a table in a format that its extension names.")
+    return encoding
+
+
+def read_lines(path: Path, encoding: str) -> Iterator[str]:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding=encoding, newline="") as lines:
@@ -39,15 +48,17 @@ def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
         raise GradbookError(f"{path} cannot be read as {encoding} ({error}). Set data.encoding.") from error
 
 
-def detect_delimiter(path: Path, encoding: str | None) -> str:
+def detect_delimiter(path: Path, encoding: str) -> str:
     import clevercsv
 
     sample, size = [], 0
     for line in read_lines(path, encoding):
-        sample.append(line)
+        sample.append(line.replace("\0", ""))
         if (size := size + len(line)) > SNIFFED_CHARACTERS:
             break
-    dialect = clevercsv.Sniffer().sniff("".join(sample)[: 2 * SNIFFED_CHARACTERS], delimiters=[*",;\t|"])
+    # Spaces part the columns of many published .data files, but only words in a .csv file.
+    delimiters = [*",;\t|", *(" " if {".data", ".dat", ".txt"} & set(path.suffixes) else "")]
+    dialect = clevercsv.Sniffer().sniff("".join(sample)[: 2 * SNIFFED_CHARACTERS], delimiters=delimiters)
     return (dialect and dialect.delimiter) or ("\t" if ".tsv" in path.suffixes else ",")
 
 
@@ -70,7 +81,9 @@ def worksheet_records(path: Path, sheet: str | None) -> tuple[Iterator[list[str]
     try:
         with open_bytes(path) as file:
             workbook = CalamineWorkbook.from_filelike(file)
-        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+        sheets = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names
+        }
     except CalamineError as error:
         raise GradbookError(f"{path} cannot be read as a workbook ({error}). Save it again.") from error
     if sheet is not None and sheet not in sheets:

@@ -31,6 +31,7 @@ class Roles:
             find_column(name, names, "data.columns"): kind for name, kind in params.data.columns.items()
         }
         self._reasons: dict[str, str] = {}
+        self._inferred: set[str] = set()
         self.label_separator: str | None = None  # if inferred
         self.time = None if params.split.time is None else find_column(params.split.time, names, "split.time")
         self.split_column = next((name for name in names if self._names_splits(name)), None)
@@ -51,6 +52,7 @@ class Roles:
                 "category" if kind == "boolean" else kind
             )  # so that answers are spelt as the user spells them
         if name not in self._kinds:
+            self._inferred.add(name)
             self._kinds[name], reason = self._infer_input(column)
             self._reasons.update({name: reason} if reason else {})
         kind = self._kinds[name]
@@ -73,8 +75,8 @@ class Roles:
         if not inputs:
             why = " ".join(note["text"] for note in self.notes())
             raise GradbookError(
-                f"{self.sheet.name} has no column to predict from. {why} Give a column's kind in data.columns, "
-                "or set data.delimiter if the columns were not told apart."
+                f"{self.sheet.name} has no column to predict from. {why} Give a column's kind in "
+                "data.columns, or set data.delimiter if the columns were not told apart."
             )
         return inputs
 
@@ -88,7 +90,13 @@ class Roles:
         names = [name for name, kind in self.kinds().items() if kind in LEFT_OUT]
         listed = [f'"{name}" ({self._reasons.get(name, self._kinds[name])})' for name in names[:12]]
         text = f"Left out {len(names)} column(s): {', '.join(listed)}{', ...' * (len(names) > 12)}."
-        return [Note(kind="left_out_columns", text=text, count=len(names))] if names else []
+        notes = [Note(kind="left_out_columns", text=text, count=len(names))] if names else []
+        # Once init has listed the columns, one that appears later must not slip in unnoticed.
+        if 0 < len(self._inferred) <= len(self.params.data.columns):
+            listed = [f'"{name}" as {kind}' for name, kind in self.kinds().items() if name in self._inferred]
+            text = f"Read {', '.join(listed[:12])}, as data.columns does not say."
+            notes.append(Note(kind="inferred_columns", text=text, count=len(listed)))
+        return notes
 
     def _leave_out(self, name: str, reason: str) -> None:
         if name not in self.targets and self._kinds.get(name) not in MEDIA_KINDS:
@@ -158,6 +166,7 @@ def _targets(sheet: Sheet, params: Params) -> list[str]:
     if len(usual) != 1:
         choices = ", ".join(names[:30]) if sheet.named else f"1 to {len(names)}, or -1 for the last"
         raise GradbookError(
-            f"Which column of {sheet.name} is to be predicted? Name it with --target (data.target): {choices}."
+            f"Which column of {sheet.name} is to be predicted? Name it with --target (data.target): "
+            f"{choices}."
         )
     return usual

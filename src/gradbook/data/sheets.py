@@ -4,7 +4,7 @@ import csv
 import gzip
 import itertools
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -50,6 +50,17 @@ class Sheet:
         return values
 
 
+def unused_keys(path: Path) -> tuple[str, ...]:
+    """The `data` keys that this file's format has no use for."""
+    keys = {"sheet", "encoding", "delimiter", "header"}
+    used = {"workbook": {"sheet", "header"}, "json_lines": {"encoding"}, "parquet": set()}
+    return tuple(sorted(keys - used.get(_format_to_read(path), keys - {"sheet"})))
+
+
+def _format_to_read(path: Path) -> str:
+    return table_format(path) or ("json_lines" if ".json" in path.suffixes else "delimited")
+
+
 def table_format(path: Path) -> str | None:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     return _FORMATS.get(suffix)
@@ -60,7 +71,7 @@ def read_sheet(
 ) -> Sheet:
     """A file of no known format is read as delimited text. `header` and `known` are as in `read_grid`."""
     try:
-        match table_format(path) or ("json_lines" if ".json" in path.suffixes else None):
+        match _format_to_read(path):
             case "parquet":
                 sheet = _read_parquet(path, name, data)
             case "json_lines":
@@ -99,8 +110,7 @@ def sheet_from_frame(frame: pd.DataFrame, name: str, data: DataParams) -> Sheet:
 def _read_delimited(
     path: Path, name: str, data: DataParams, header: int | str, known: Collection[str]
 ) -> Sheet:
-    with records.open_bytes(path) as file:
-        encoding = data.encoding or records.detect_encoding(file.read(), path)
+    encoding = records.detect_encoding(path, data.encoding)
     delimiter = data.delimiter or records.detect_delimiter(path, encoding)
 
     def grid(by_line: bool) -> Grid:
@@ -111,6 +121,10 @@ def _read_delimited(
         return _from_grid(grid(by_line=False), path, name, delimiter)
     except csv.Error:
         sheet = _from_grid(grid(by_line=True), path, name, delimiter)
+    if broken := [note["text"] for note in sheet.notes if note["kind"] == "short_rows"]:
+        raise GradbookError(
+            f'{broken[0].partition(";")[0]}, as a quote is never closed. Write a quote in a value as "".'
+        )
     text = f"{name} has quotes that do not pair up, so each of its lines was read as one row."
     return replace(sheet, notes=(*sheet.notes, Note(kind="stray_quotes", text=text, count=1)))
 
@@ -148,7 +162,7 @@ def _read_parquet(path: Path, name: str, data: DataParams) -> Sheet:
 
 
 def _read_json_lines(path: Path, name: str, data: DataParams) -> Sheet:
-    lines: Iterator[Any] = records.json_records(records.read_lines(path, data.encoding), path)
+    lines = records.json_records(records.read_lines(path, records.detect_encoding(path, data.encoding)), path)
     chunks: dict[str, list[pa.Array]] = {}
     numbers: list[int] = []
     while chunk := list(itertools.islice(lines, 10_000)):

@@ -7,6 +7,7 @@ import pandas as pd
 
 _CURRENCY = r"[$€£¥₹]"
 _GAP = "[ \u00a0\u202f\u2009'’]"  # between thousands
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _GRAMMAR = {
     mark: rf"[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:\{group}|{_GAP})[0-9]{{3}})+"
@@ -33,8 +34,10 @@ def read_numbers(values: pd.Series) -> dict[str, np.ndarray]:
         numbers = _finite(values)
         thousands = values.str.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{3}").to_numpy(bool)
         other = np.where(values.str.contains(".", regex=False), np.nan, numbers)
-        return {".": numbers, ",": np.where(thousands, np.rint(numbers * 1000), other)}
+        return {".": numbers, ",": np.where(thousands, np.rint(numbers * thousands * 1000), other)}
 
+    if values.str.contains("[０-９]").any():
+        values = values.str.translate(_FULL_WIDTH)
     bare = values.str.replace("[−–]", "-", regex=True).str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     bare = bare.str.replace(rf"^([-+]?){_CURRENCY}{_GAP}?|{_GAP}?(?:{_CURRENCY}|%)$", r"\1", regex=True)
     bare = bare.str.replace(r"^([0-9.,]+)-$", r"-\1", regex=True)

@@ -40,9 +40,9 @@ def split_examples(examples: Examples, params: SplitParams) -> Splits:
     """Rows are ordered by hash within each split, so the order of the user's rows changes nothing."""
     inputs, identity = hash_examples(examples)
     labelled = mix(identity, hash_columns(examples, examples.targets))
-    natural = params.repeats == "natural" or (
-        params.repeats == "auto" and _repeats_by_chance(examples, inputs)
-    )
+    natural = params.repeats == "natural"
+    if params.repeats == "auto" and not params.stable:  # a verdict that new rows overturn would move old ones
+        natural = repeats_by_chance(examples, inputs)
     notes = list(examples.notes)
 
     # What must not be on two sides, and how a note speaks of it.
@@ -93,7 +93,7 @@ def _supplied_sides(examples: Examples, notes: list[Note]) -> tuple[np.ndarray, 
     side = np.select([given == "dev", given == "test"], [DEV, TEST], TRAIN)
     if production.any() and (joined := int((side[~production] != TRAIN).sum())):
         side[~production] = TRAIN
-        text = f"{joined:,} examples of the main data's own dev and test join train, as production data is given."
+        text = f"The main data's own dev and test ({joined:,} examples) join train, beside production data."
         notes.append(Note(kind="joined_train", text=text, count=joined))
     origins = {position: "supplied with the data" for position in (DEV, TEST) if (side == position).any()}
     origins[TRAIN] = "the supplied train split" if (given == "train").any() else "what was not set aside"
@@ -134,7 +134,8 @@ def _leave_out_ties(
         rows = np.flatnonzero((side != LEFT_OUT) & (side < furthest) & ~supplied)
         if len(rows):
             held = " or ".join(SPLITS[position] for position in np.unique(furthest[rows]))
-            text = f"Left out {len(rows):,} examples that {phrase} in {held}, such as {examples.origin(rows[0])}."
+            first = examples.origin(rows[0])
+            text = f"Left out {len(rows):,} examples that {phrase} in {held}, such as {first}."
             notes.append(Note(kind=kind, text=text, count=len(rows)))
             side[rows] = LEFT_OUT
 
@@ -176,7 +177,7 @@ def _strata(examples: Examples) -> np.ndarray:
     return pd.factorize(values.astype("str"), sort=True)[0] + 1
 
 
-def _repeats_by_chance(examples: Examples, inputs: np.ndarray) -> bool:
+def repeats_by_chance(examples: Examples, inputs: np.ndarray) -> bool:
     """Whether the columns take so few values that unrelated rows will often be equal."""
     repeats = pd.Series(inputs).value_counts()
     if repeats.iloc[0] == 1 or not {"text", "image", "audio"}.isdisjoint(examples.inputs.values()):

@@ -13,10 +13,12 @@ from gradbook.data.conventions import Contents, read_columns
 from gradbook.data.examples import Examples, Note, concatenate, make_places
 from gradbook.data.naming import split_named, tidy_name
 from gradbook.data.roles import Roles
-from gradbook.data.sheets import Sheet, read_sheet
+from gradbook.data.sheets import Sheet, read_sheet, unused_keys
 from gradbook.errors import GradbookError, suggestion
 from gradbook.params import Params
 from gradbook.params.data import DataParams
+
+READING_KEYS = ("encoding", "delimiter", "decimal", "date_order", "missing")
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,16 @@ def read_tables(files: Sequence[TableFile], params: Params) -> Examples:
     named = [data.target] if isinstance(data.target, str | int) else data.target or []
     known = [name for name in (*named, *data.columns) if isinstance(name, str)]
     first, *others = files
+    for key in data.changed(*unused_keys(first.path)):
+        raise GradbookError(f"params.yaml: data.{key} would do nothing for {first.name}. Remove it.")
     sheet = read_sheet(first.path, first.name, data, data.header, known)
     examples, kinds = read_first_sheet(sheet, params, first.split)
     del sheet
     parts = [examples]
     for file in others:
-        header = (
-            "none" if data.header == "none" and file.source == "main" else expected_header(examples.settings)
-        )
+        if file.source == "production":  # saved by other people, in their own way
+            data = data.model_copy(update={"header": "auto", "sheet": None})
+        header = "none" if data.header == "none" else expected_header(examples.settings)
         sheet = read_sheet(file.path, file.name, data, header, examples.settings["names"])
         parts.append(read_later_sheet(sheet, examples, kinds, data, file.split, file.source))
     return concatenate(parts)
@@ -53,7 +57,7 @@ def read_first_sheet(sheet: Sheet, params: Params, split: str = "") -> tuple[Exa
     contents = read_columns(sheet, sheet.columns, roles.kind_to_read, params.data)
     inputs = roles.inputs()
     settings = {
-        **params.data.model_dump(include={"decimal", "date_order", "missing"}),
+        **params.data.model_dump(include=set(READING_KEYS)),
         **contents.conventions,
         **sheet.layout,
         "columns": roles.kinds(),
@@ -130,7 +134,8 @@ def aligned(sheet: Sheet, settings: Mapping[str, Any], inputs: Collection[str] =
         title if title in names else by_tidy_name.get(tidy_name(title), title) for title in sheet.columns
     ]
     by_name = sheet.named and (settings.get("named", True) or set(titles) <= set(names))
-    if len(sheet.columns) == len(names) == 1:
+    notes = sheet.notes
+    if len(sheet.columns) == len(names) == 1 and "header" not in sheet.layout:
         titles = names
     elif not by_name:
         layouts = (names, [name for name in names if name not in settings.get("target", ())], list(inputs))
@@ -140,9 +145,13 @@ def aligned(sheet: Sheet, settings: Mapping[str, Any], inputs: Collection[str] =
                 f"{sheet.name} has {len(sheet.columns)} columns that cannot be matched by name, but the "
                 f"training data has {len(layouts[1])}, or {len(names)} with the target."
             )
+        if "header" in sheet.layout and sheet.named != settings.get("named", True):
+            has = "a header" if sheet.named else "no header"
+            text = f"{sheet.name} has {has}, unlike the training data, so columns were matched by position."
+            notes = (*notes, Note(kind="matched_by_position", text=text, count=len(titles)))
     if len(set(titles)) < len(titles):
         raise GradbookError(f"{sheet.name} has two columns whose names differ only in case or spacing.")
-    return replace(sheet, columns=dict(zip(titles, sheet.columns.values(), strict=True)))
+    return replace(sheet, columns=dict(zip(titles, sheet.columns.values(), strict=True)), notes=notes)
 
 
 def require_columns(sheet: Sheet, names: Collection[str]) -> None:

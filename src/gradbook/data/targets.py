@@ -1,7 +1,8 @@
 """From the values in target columns to a fixed list of classes."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -31,6 +32,11 @@ def settle_targets(examples: Examples, data: DataParams) -> Examples:
         present = {label for labels in mapped.values() for label in labels}
         classes[name] = tuple(dict.fromkeys([*known, *sorted(present, key=_natural_order)]))
         _check_classes(name, classes[name], least=1 if separator else 2)
+        if kind == "class" and len(present) > max(50, 0.8 * table[name].count()):
+            raise GradbookError(
+                f'The target "{name}" is different in nearly every row, so its classes cannot be learned. '
+                "If it is a quantity, use `task: regression`."
+            )
     if spellings and seen.isdisjoint([*spellings, *spellings.values()]):
         label = next(iter(spellings))
         raise GradbookError(
@@ -46,8 +52,11 @@ def labels_in(cell: str, separator: str | None) -> list[str]:
     return [label.strip() for label in cell.split(separator) if label.strip()] if separator else [cell]
 
 
-def other_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+def other_spellings(cells: pd.Series, separator: str | None) -> dict[str, str]:
     """Map labels that differ only in case, spacing or a final full stop to the commonest of them."""
+    counts: Counter[str] = Counter()
+    for cell, count in cells.value_counts().items():
+        counts.update(dict.fromkeys(labels_in(cell, separator), count))
     alike: dict[str, list[str]] = {}
     for label in sorted(counts, key=lambda label: (label.endswith("."), -counts[label], label)):
         folded = " ".join(label.rstrip(".").split())

@@ -44,7 +44,18 @@ class CategoriesCodec:
         return encoded
 
     def losses(self, examples: Examples) -> list[Note]:
-        return []
+        """A few unseen values are usual. Mostly unseen ones mean another spelling, or a useless column."""
+        notes: list[Note] = []
+        for name, ids in zip(self.values, self.encode(examples).T, strict=True):
+            values = examples.column(name)
+            unknown = values[(ids == 0) & values.notna()]
+            if len(unknown) > values.count() / 2:
+                text = (
+                    f'"{name}" has values that train lacks or has only once in {len(unknown):,} of '
+                    f'{len(values):,} rows, such as "{unknown.iloc[0][:40]}". They count as missing.'
+                )
+                notes.append({"kind": "unseen_categories", "text": text, "count": len(unknown)})
+        return notes
 
     @cached_property
     def _ids(self) -> dict[str, dict[str, int]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from gradbook.features.schema import Feature
 
@@ -18,7 +18,7 @@ class Codec(Protocol):
     A row's encoding depends on that row alone, so batches of any size give the same bytes.
     """
 
-    __dataclass_fields__: Any
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def feature(self, name: str) -> Feature: ...
 

@@ -66,7 +66,11 @@ class ImageCodec:
         return self._pixels(examples.items(self.column))
 
     def losses(self, examples: Examples) -> list[Note]:
-        return []
+        count = (
+            sum(item is None for item in examples.items(self.column)) if self.column in examples.table else 0
+        )
+        text = f'{count:,} rows name no image in "{self.column}", and get a black one.'
+        return [{"kind": "missing_files", "text": text, "count": count}] if count else []
 
     @property
     def _shape(self) -> tuple[int, int, int]:
@@ -100,9 +104,19 @@ def _open(item: Any, at_least: int, value_range: list[float] | None) -> Image:
     if isinstance(item, Image.Image):
         return flatten(item)
     if item.dtype != np.uint8:
-        black, white = value_range or _value_range([item])
+        black, white = _range_of(item, value_range)
         item = np.rint(np.clip((item - black) / (white - black), 0, 1) * 255).astype(np.uint8)
     return flatten(Image.fromarray(item[..., 0] if item.shape[2:] == (1,) else item))
+
+
+def _range_of(array: np.ndarray, trained: list[float] | None) -> list[float]:
+    """The range of train, unless `array` plainly has the other usual one."""
+    is_fraction = array.dtype.kind == "f" and array.max() <= 1
+    if trained is None:
+        return [0.0, 1.0 if is_fraction else 255.0]
+    if trained == [0, 1] and array.max() > 2:
+        return [0.0, 255.0]
+    return [0.0, 1.0] if trained == [0, 255] and is_fraction and np.any(array % 1) else trained
 
 
 def _value_range(arrays: list[np.ndarray]) -> list[float]:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from gradbook.data.examples import Examples, Note
+from gradbook.data.hashing import hash_examples
 from gradbook.data.reading import read_source, settle_examples
-from gradbook.data.splits import Splits, split_examples
-from gradbook.data.targets import labels_in, other_spellings
+from gradbook.data.splits import Splits, repeats_by_chance, split_examples
+from gradbook.data.targets import other_spellings
 from gradbook.errors import GradbookError
 from gradbook.features.preprocessing import Preprocessing
 from gradbook.params import Params
@@ -66,12 +67,12 @@ def init(folder: Path, given: Mapping[str, Any]) -> Inferred:
 
 def split_shares(examples: int) -> dict[str, float]:
     """Small data needs large shares to measure anything, and large data needs small ones."""
-    share = 0.2 if examples < 1000 else 0.15 if examples < 5000 else min(0.1, HELD_OUT_EXAMPLES / examples)
-    train_dev = 0.0 if examples < 1000 else min(0.05, HELD_OUT_EXAMPLES / examples / 2)
-    return {
-        name: float(f"{value:.1g}") if value < 0.1 else value
-        for name, value in (("dev", share), ("test", share), ("train_dev", train_dev))
-    }
+    if examples < 1000:
+        return {"dev": 0.2, "test": 0.2, "train_dev": 0.0}
+    if examples < 5000:
+        return {"dev": 0.15, "test": 0.15, "train_dev": 0.05}
+    share = float(f"{min(0.1, HELD_OUT_EXAMPLES / examples):.1g}")
+    return {"dev": share, "test": share, "train_dev": share / 2}
 
 
 def _unless_given(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -85,17 +86,11 @@ def _reading_keys(examples: Examples, params: Params) -> dict[str, Any]:
     keys = {f"data.{key}": examples.settings[key] for key in found if examples.settings.get(key)}
     is_regression = next(iter(examples.targets.values())) == "number"
     keys["task"] = "regression" if is_regression else "classification"
-    counts: dict[str, int] = {}
+    separator = keys.get("data.label_separator", params.data.label_separator)
     spellings: dict[str, str] = {}
     for name, kind in examples.targets.items():
-        separator = (
-            keys.get("data.label_separator", params.data.label_separator) if kind == "labels" else None
-        )
-        counts = {}
-        for cell, count in examples.column(name).value_counts().items() if kind != "number" else ():
-            for label in labels_in(cell, separator):
-                counts[label] = counts.get(label, 0) + count
-        spellings |= other_spellings(counts)
+        if kind != "number":
+            spellings |= other_spellings(examples.column(name), separator if kind == "labels" else None)
     return keys | ({"data.label_map": spellings} if spellings else {})
 
 
@@ -111,15 +106,15 @@ def _resolved_names(examples: Examples) -> dict[str, Any]:
 
 
 def _split_keys(examples: Examples, params: Params) -> dict[str, Any]:
-    shares = split_shares(int(examples.place("split").isin(["", "train"]).sum()))
+    keys: dict[str, Any] = split_shares(int(examples.place("split").isin(["", "train"]).sum()))
     if params.split.folds:
-        shares["train_dev"] = 0.0  # every row is scored in some fold
-    if not params.data.production:
-        return {f"split.{name}": share for name, share in shares.items()}
-    # Train-dev is what tells a mismatch between the sources from variance.
-    shares["train_dev"] = shares["train_dev"] or 0.1
-    shares["production_train"] = params.split.production_train
-    return {f"split.{name}": share for name, share in shares.items()}
+        keys["train_dev"] = 0.0  # every row is scored in some fold
+    if params.data.production:
+        keys["train_dev"] = keys["train_dev"] or 0.1  # it tells a mismatch between the sources from variance
+        keys["production_train"] = params.split.production_train
+    if params.split.stable and repeats_by_chance(examples, hash_examples(examples)[0]):
+        keys["repeats"] = "natural"
+    return {f"split.{name}": value for name, value in keys.items()}
 
 
 def _shape_keys(preprocessing: Preprocessing) -> dict[str, Any]:
@@ -189,6 +184,6 @@ def _refuse_overwriting(folder: Path) -> None:
 def _refuse_overlap(folder: Path, path: Path, key: str) -> None:
     if path.is_dir() and Layout(folder).prepared.resolve().is_relative_to(path.resolve()):
         raise GradbookError(
-            f"The project's outputs would lie inside {path} (data.{key}), and be read as data. Make the project "
-            f"beside it, such as in {path.resolve().parent / 'project'}, or keep the data in its data/raw."
+            f"The project's outputs would lie inside {path} (data.{key}), and be read as data. Make "
+            f"the project beside it, such as in {path.resolve().parent / 'project'}."
         )
