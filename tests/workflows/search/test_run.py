@@ -109,6 +109,17 @@ def test_current_params_that_diverge_are_beaten_by_any_that_train(project, train
     assert (verdict.trial, verdict.comparison) == (1, None)
 
 
+def test_a_setting_that_cannot_be_built_is_reported_and_the_search_goes_on(project, training):
+    def refusing(rate, seed):
+        if rate != 1e-5:
+            raise GradbookError("params.yaml: these do not go together.")
+        return 0.5
+
+    training.score = refusing
+    verdict, _ = search(project(WIDE | {"search.trials": 3}))
+    assert "1 complete, 2 invalid.\nTrial 1 was invalid: these do not go together." in verdict.text
+
+
 def test_a_setting_drawn_twice_trains_once_and_more_trials_carry_on(project, training):
     settings = {RATE: 0.1, "search.ranges": {RATE: {"choices": [0.1, 0.01]}}, "search.seeds": 2}
     search(project(settings | {"search.trials": 4}))

@@ -33,7 +33,10 @@ def judge(plan: Plan, trials: list[Result], reruns: list[Result]) -> Verdict:
         )
     current, winner = reruns[0], ranked[0]
     changes, comparison = changes_from(plan.params, winner.values), None
-    lines = [f"{len(trials)} trials: {counts}.", "", finalists_table(plan, trials, reruns), ""]
+    lines = [f"{len(trials)} trials: {counts}."]
+    if invalid := next((each for each in trials if each.outcome == "invalid"), None):
+        lines.append(f"Trial {invalid.trial} was invalid: {invalid.note}")
+    lines += ["", finalists_table(plan, trials, reruns), ""]
     if winner is current:
         lines.append("No trial beat the current params on fresh seeds.")
     else:
