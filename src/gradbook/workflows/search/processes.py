@@ -48,9 +48,9 @@ def run_workers(plan: Plan) -> None:
                         "search.workers. Finished trials are kept for a rerun."
                     )
     finally:
-        for process in running.values():
-            process.kill()
-            process.join()
+        for unfinished in running.values():
+            unfinished.kill()
+            unfinished.join()
 
 
 def divide(cores: list[int], workers: int) -> list[list[int]]:
