@@ -1,6 +1,6 @@
 import numpy as np
 
-from gradbook.networks.audio_augmentation import RandomNoise, RandomSpeed
+from gradbook.networks.audio_augmentation import RandomNoise, RandomSpeed, RandomVolume
 
 
 def test_speed_plays_each_clip_at_its_own_rate():
@@ -18,6 +18,13 @@ def test_noise_adds_energy_up_to_its_share_of_the_clips():
     assert 0.6 < added.max() < 1.15  # an amplitude of 0.5 is a quarter of the energy
 
 
-def test_neither_acts_outside_training():
+def test_volume_scales_the_sound_but_not_the_padding():
+    clips = np.tile(np.log([1.0, 1e-6], dtype="float32")[:, None, None], (200, 1, 1, 1))
+    sound, padding = np.exp(RandomVolume(10)(clips, training=True))[:, :, 0, 0].T
+    assert 0.1 <= sound.min() < 0.12 < 8 < sound.max() <= 10
+    np.testing.assert_allclose(padding, 1e-6, rtol=1e-3)
+
+
+def test_none_acts_outside_training():
     clips = np.random.default_rng(0).normal(size=(2, 5, 3, 1)).astype("float32")
-    np.testing.assert_array_equal(RandomNoise(0.5)(RandomSpeed(0.5)(clips)), clips)
+    np.testing.assert_array_equal(RandomNoise(0.5)(RandomSpeed(0.5)(RandomVolume(6)(clips))), clips)

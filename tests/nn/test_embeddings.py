@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 
@@ -13,7 +15,7 @@ IDS = np.array([[1, 2, 0], [2, 1, 1]], "int32")
         (PiecewiseLinear(3, bins=4), (5, 2)),
         (MemberScale(3), (5, 2)),
         (ColumnEmbedding([3, 3, 2], 4), IDS),
-        (NgramBag(3, 7, 4, dropout=0.5), IDS),
+        (NgramBag(3, 7, 4, dropout=0.5, pieces=2), IDS),
     ],
 )
 def test_behaves_as_a_keras_layer(layer, inputs):
@@ -57,3 +59,13 @@ def test_a_bag_counts_tokens_and_pairs_but_not_padding():
 def test_a_bag_tells_word_order():
     forward, backward = np.asarray(NgramBag(5, 50, 4)(np.array([[1, 2], [2, 1]])))
     assert not np.allclose(forward, backward)
+
+
+def test_tokens_that_are_spelt_alike_share_their_pieces():
+    layer = NgramBag(vocabulary=4, buckets=1000, width=1, pieces=3)
+    layer.build((None, 2))
+    layer.adapt(["<PAD>", "bore", "bored", "fine"])
+    table = np.zeros((1004, 1))
+    table[4 + zlib.crc32(b"bore") % 1000] = 1
+    layer.embeddings.assign(table)
+    np.testing.assert_allclose(np.asarray(layer(np.array([[1, 0], [2, 0], [3, 0]])))[:, 0], [0.4, 0.4, 0])

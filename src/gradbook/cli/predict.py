@@ -22,12 +22,12 @@ def predict(
     import gradbook
     from gradbook.data.spreadsheet import csv_text
 
-    if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise GradbookError(
-            f"{output} is one of the inputs, and would be overwritten. Choose another --output."
-        )
     predictor = gradbook.load(model)
     examples = predictor.read(inputs)
+    if output and output.exists():
+        read = [*inputs, *map(Path, examples.place("file").unique())]
+        if any(path.exists() and output.samefile(path) for path in read):
+            raise GradbookError(f"{output} is one of the inputs. Choose another --output.")
     answers = predictor.answer(examples)
     answers.insert(0, "input", examples.origins())
     content = csv_text(answers).encode()

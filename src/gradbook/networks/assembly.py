@@ -51,14 +51,16 @@ def assemble(
     else:
         names = choose_architectures(params.model, features)
         encoded = [
-            ngrams(others[feature.name], parts, feature.vocabulary[0], sum(targets.values()))
+            ngrams(others[feature.name], parts, feature, sum(targets.values()))
             if feature.kind == "text"
             else _architecture(names[feature.kind])(others[feature.name], parts, _example(feature, train))
             for feature in features
             if feature not in table
         ]
         if names.get("table") == "tabm":  # it takes the other inputs' features as further columns
-            x = tabm(_joined([_embedded_table(table, inputs, parts, train), *encoded]), parts)
+            x = tabm(
+                _joined([_embedded_table(table, inputs, parts, train), *encoded]), parts, count_rows(train)
+            )
             outputs = {name: _ensemble_head(x, units, name) for name, units in targets.items()}
         else:
             if table:

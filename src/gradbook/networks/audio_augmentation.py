@@ -5,12 +5,13 @@ from typing import Any
 import keras
 from keras import ops
 
+from gradbook.features.audio import SILENCE
 from gradbook.nn.replicas import draw_rows
 from gradbook.params.model import AugmentParams
 
 
 def audio_augmentation(augment: AugmentParams) -> list[keras.Layer]:
-    chosen = ((RandomSpeed, augment.speed), (RandomNoise, augment.noise))
+    chosen = ((RandomSpeed, augment.speed), (RandomVolume, augment.volume), (RandomNoise, augment.noise))
     return [layer(amount) for layer, amount in chosen if amount]
 
 
@@ -44,6 +45,16 @@ class RandomSpeed(_AudioAugmentation):
             for rounded in (ops.floor, ops.ceil)
         )
         return before + (after - before) * (times - ops.floor(times))[:, :, None, None]
+
+
+class RandomVolume(_AudioAugmentation):
+    """Make each clip up to `amount` decibels louder or quieter. Silence stays silent."""
+
+    def call(self, clips: Any, training: bool = False) -> Any:
+        if not training:
+            return clips
+        gain = ops.power(10.0, self.amount * (2 * self._uniform(clips, 1, 1, 1) - 1) / 10)
+        return ops.log(ops.relu(ops.exp(clips) - SILENCE) * gain + SILENCE)
 
 
 class RandomNoise(_AudioAugmentation):

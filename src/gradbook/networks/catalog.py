@@ -30,6 +30,7 @@ ARCHITECTURES = {
     "audionet": Architecture(("audio",), ("channels", *_HIDDEN)),
 }
 USUAL = {"image": "convnet", "audio": "audionet", "text": "ngrams", "table": "tabm"}
+LARGE_TABLE = 50_000  # rows, from which tabm trades members for depth and width
 
 
 def input_kind(feature: Feature) -> str:

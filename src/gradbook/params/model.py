@@ -16,6 +16,9 @@ class AugmentParams(Section):
     cutout: int = key(0, "blank a square of this many pixels a side", ge=0, rare=True)
     noise: float = key(0.0, "mix noise into audio, up to this share of its loudness", ge=0, le=1, rare=True)
     speed: float = key(0.0, "play audio faster or slower by up to this share", ge=0, lt=1, rare=True)
+    volume: float = key(
+        0.0, "vary audio by up to this many dB; wrong where loudness is the label", ge=0, le=60, rare=True
+    )
 
 
 class ModelParams(Section):

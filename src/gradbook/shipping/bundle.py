@@ -6,6 +6,7 @@ Nothing in it is a pickle, and loading it imports no module that it names.
 from __future__ import annotations
 
 import importlib.metadata
+import importlib.util
 import json
 import sys
 import zipfile
@@ -114,7 +115,8 @@ class Bundle:
 
     @cached_property
     def model(self) -> keras.Model:
-        import_keras(self.project_params.train.backend if self.project_params else "tensorflow")
+        backend = self.params.train.backend  # another would load it too, but round differently
+        import_keras(backend if importlib.util.find_spec(backend) else "tensorflow")
         import keras
 
         import gradbook.nn  # noqa: F401  (registers our layers)

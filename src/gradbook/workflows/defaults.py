@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gradbook.features.schema import Feature, Target
-from gradbook.networks.catalog import USUAL, input_kind
+from gradbook.networks.catalog import LARGE_TABLE, USUAL, input_kind
 from gradbook.tasks.supervised.heads import head_for
 
 Settings = dict[str, Any]
@@ -34,26 +34,25 @@ def suggest(
 
 
 def _table(feature: Feature, targets: Sequence[Target], examples: int) -> Settings:
-    # Yes-or-no outcomes tend to be noisy, and are overfitted sooner than numbers or many classes.
-    passes = 30 if all(len(target.classes) == 2 for target in targets) else 60
+    passes = 30 if _yes_or_no(targets) else 60
     return {
-        **({"model.units": [256, 256, 256], "model.members": 4} if examples >= 50_000 else {}),
         "model.normalization": "none",
         "model.dropout": 0.1 if examples < 100_000 else 0.0,
         "train.epochs": _epochs(passes, examples, power=1 / 3, most=min(passes, 40)),
         "train.batch_size": _batch_size(1.5 * examples**0.5, most=1024),
-        "train.learning_rate": 0.008 if examples < 50_000 else 0.004,
+        "train.learning_rate": 0.008 if examples < LARGE_TABLE else 0.004,
         "train.weight_decay": _rounded(600 / examples, 0.03, 1.0),
     }
 
 
 def _text(feature: Feature, targets: Sequence[Target], examples: int) -> Settings:
     return {
+        **_smoothing(targets, 0.2),
         "model.normalization": "none",
-        "model.dropout": 0.5,
-        "train.epochs": _epochs(12, examples, power=1 / 3, most=30),
-        "train.batch_size": _batch_size(0.75 * examples**0.5, most=1024),
-        "train.learning_rate": 0.01,
+        "model.dropout": 0.3,
+        "train.epochs": _epochs(11 if _yes_or_no(targets) else 22, examples, power=1 / 3, most=40),
+        "train.batch_size": _batch_size(1.5 * examples**0.5, most=1024),
+        "train.learning_rate": 0.003 if _yes_or_no(targets) else 0.005,
     }
 
 
@@ -61,7 +60,7 @@ def _audio(feature: Feature, targets: Sequence[Target], examples: int) -> Settin
     augment = {"augment.noise": 0.1, "augment.speed": 0.15} if _only_classes(targets) else {}
     return {
         **augment,
-        **_smoothing(targets),
+        **_smoothing(targets, 0.1),
         "train.epochs": _epochs(30, examples, power=1 / 2, most=60),
         "train.batch_size": _batch_size(0.6 * examples**0.5, most=256),
         "train.learning_rate": 0.004,
@@ -70,12 +69,11 @@ def _audio(feature: Feature, targets: Sequence[Target], examples: int) -> Settin
 
 
 def _image(feature: Feature, targets: Sequence[Target], examples: int) -> Settings:
-    side = max(feature.shape[:2])
     return {
         "model.architecture": "quicknet",
         "augment.shift": min(feature.shape[:2]) // 14 if _only_classes(targets) else 0,
-        **_smoothing(targets),
-        "train.epochs": _epochs(30, examples, power=1 / 3, most=60),
+        **_smoothing(targets, 0.1),
+        "train.epochs": _epochs(45, examples, power=1 / 3, most=60),
         "train.batch_size": _batch_size(0.6 * examples**0.5, most=256),
         "train.learning_rate": 0.006,
     }
@@ -89,8 +87,13 @@ def _only_classes(targets: Sequence[Target]) -> bool:
     return all(target.classes for target in targets)
 
 
-def _smoothing(targets: Sequence[Target]) -> Settings:
-    return {"train.label_smoothing": 0.1} if all(target.kind == "class" for target in targets) else {}
+def _yes_or_no(targets: Sequence[Target]) -> bool:
+    """Such outcomes tend to be noisy, and are overfitted sooner than numbers or many classes."""
+    return all(len(target.classes) == 2 for target in targets)
+
+
+def _smoothing(targets: Sequence[Target], share: float) -> Settings:
+    return {"train.label_smoothing": share} if all(target.kind == "class" for target in targets) else {}
 
 
 def _epochs(at_a_thousand: float, examples: int, power: float, most: int) -> int:

@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 from keras import ops
@@ -112,3 +113,17 @@ def test_a_users_loss_that_cannot_work_is_refused(mean_loss, user_module, name, 
     user_module(USER_LOSSES)
     with pytest.raises(GradbookError, match=message):
         mean_loss("three", CLASSES, LOGITS, loss=f"mine:{name}", class_weight="balanced")
+
+
+@pytest.mark.parametrize(
+    ("target", "truth", "loss"),
+    [
+        ("three", CLASSES, "CategoricalCrossentropy"),
+        ("labels", np.eye(4, 3, dtype="int8"), "BinaryCrossentropy"),
+    ],
+)
+def test_label_smoothing_reaches_a_users_loss(mean_loss, target, truth, loss):
+    expected = getattr(keras.losses, loss)(from_logits=True, label_smoothing=0.3)
+    one_hot = truth if target == "labels" else np.eye(3)[truth]
+    smoothed = mean_loss(target, truth, LOGITS, loss=f"keras.losses:{loss}", label_smoothing=0.3)
+    assert smoothed == pytest.approx(float(expected(one_hot, LOGITS)), rel=1e-5)

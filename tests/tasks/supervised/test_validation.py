@@ -25,7 +25,6 @@ from gradbook.params.loading import with_changes
         ("image", "number", {"model.min_recall": 0.9}, "numbers have no classes"),
         ("image", "three", {"train.loss": "huber"}, "crossentropy, focal"),
         ("image", "three", {"train.loss": {"name": "crossentropy", "gamma": 2}}, "takes no arguments"),
-        ("image", "three", {"train.loss": "mine:loss", "train.label_smoothing": 0.1}, "mine:loss computes"),
         ("image", "three", {"train.class_weight": {"dgo": 2.0}}, 'Did you mean "dog"?'),
         ("image", "three", {"train.class_weight": {"dog": -2.0}}, "0 or more"),
         ("image", "binary", {"model.positive_class": "defects"}, 'Did you mean "defect"?'),

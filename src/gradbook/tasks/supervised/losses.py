@@ -38,6 +38,8 @@ class TargetLoss:
         if code.module:
             separable = self.known_share < 1 or self.weights is not None
             self.loss = _user_loss(code, head, 1 if self.by_label else head.units, separable)
+            if params.train.label_smoothing and head.target.classes:
+                self.loss = _smoothed(self.loss, head, params.train.label_smoothing)
         else:
             options = {} if name in PLAIN_LOSSES else code.arguments  # they may be for another target's loss
             self.loss = _named_loss(name, head, params.train.label_smoothing, options)
@@ -112,6 +114,24 @@ def _named_loss(name: str, head: Head, smoothing: float, options: dict[str, Any]
 
 def _on_one_hot(loss: PairLoss, classes: int) -> PairLoss:
     return lambda truth, logits: loss(ops.one_hot(truth, classes, dtype="float32"), logits)
+
+
+def _smoothed(loss: PairLoss, head: Head, share: float) -> PairLoss:
+    """(1 - share) of the loss at the label, and `share` of its mean over all labels.
+
+    That defines smoothing for any loss. For cross-entropy it equals the loss at the smoothed label.
+    """
+
+    def smoothed(truth: Tensor, logits: Tensor) -> Tensor:
+        if head.target.kind == "labels":
+            anything = (loss(truth, logits) + loss(1 - truth, logits)) / 2
+        else:
+            every = ops.reshape(ops.zeros_like(truth)[:, None] + ops.arange(head.units, dtype="int32"), (-1,))
+            each = loss(every, ops.repeat(logits, head.units, axis=0))
+            anything = ops.mean(ops.reshape(each, (-1, head.units)), axis=1)
+        return (1 - share) * loss(truth, logits) + share * anything
+
+    return smoothed
 
 
 def _user_loss(code: UserCode, head: Head, units: int, separable: bool) -> PairLoss:

@@ -19,10 +19,11 @@ from gradbook.params.section import Section
 from gradbook.params.user_code import UserCode
 from gradbook.tasks.supervised.heads import Head
 
-AUGMENTS = {"image": ("shift", "flip", "rotation", "colour", "cutout"), "audio": ("noise", "speed")}
+AUGMENTS = {"image": ("shift", "flip", "rotation", "colour", "cutout"), "audio": ("noise", "speed", "volume")}
 CLASS_LOSSES = ("crossentropy", "focal")
 NUMBER_LOSSES = ("mse", "mae", "huber")
 PLAIN_LOSSES = ("crossentropy", "mse", "mae")  # they take no arguments
+MOST_SMOOTHED_CLASSES = 200
 LOSS_SPELLINGS = {
     "cross_entropy": "crossentropy",
     "binary_crossentropy": "crossentropy",
@@ -94,9 +95,11 @@ def _check_loss(params: Params, heads: Sequence[Head]) -> None:
         return
     code = UserCode.of(params.train.loss)
     if code.module:
-        if params.train.label_smoothing:
-            own = f"an argument of your own: `loss: {{name: {code.name}, label_smoothing: ...}}`"
-            raise _refusal("train.label_smoothing", f"{code.name} computes the loss", [own])
+        if params.train.label_smoothing and max(head.units for head in heads) > MOST_SMOOTHED_CLASSES:
+            raise GradbookError(
+                f"params.yaml: train.label_smoothing computes {code.name} once per class, which is too slow "
+                f"beyond {MOST_SMOOTHED_CLASSES} classes. Set it to 0, and smooth inside your loss."
+            )
         return
     choices = {
         name: None for head in heads for name in (CLASS_LOSSES if head.target.classes else NUMBER_LOSSES)
