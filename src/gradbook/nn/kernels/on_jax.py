@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import jax
 
@@ -21,12 +22,12 @@ def batch_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> tuple[
     return portable.batch_norm(x, gamma, beta, epsilon)
 
 
-def _batch_norm_forward(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> tuple[Tensors, Tensors]:
+def _batch_norm_forward(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> tuple[Any, Tensors]:
     y, mean, variance = portable.batch_norm(x, gamma, beta, epsilon)
     return (y, mean, variance), (x, gamma, mean, variance)
 
 
-def _batch_norm_backward(epsilon: float, saved: Tensors, grads: Tensors) -> Tensors:
+def _batch_norm_backward(epsilon: float, saved: Tensors, grads: Tensors) -> tuple[Tensor, ...]:
     """The three paths folded into two sums, where automatic differentiation takes four."""
     x, gamma, mean, variance = saved
     count = max(1, x.size // x.shape[-1])

@@ -25,10 +25,10 @@ def _pick(images: Any, rows: Any, columns: Any) -> Any:
     batch, height, width, channels = ops.shape(images)
     examples = ops.arange(batch, dtype="int32")[:, None]
     rows = examples * height + rows
-    if images.shape[-1] != 1:
+    if images.shape[-1] != 1 or keras.backend.standardize_dtype(images.dtype) != "uint8":
         pixels = ops.reshape(images, (-1, channels))
         return kernels.gather(pixels, (rows * width)[:, :, None] + columns[:, None, :])
-    # Single values are slow to gather: take whole rows, then whole rows of the transposed images.
+    # Single bytes are slow to gather: take whole rows, then whole rows of the transposed images.
     turned = ops.swapaxes(kernels.gather(ops.reshape(images, (-1, width)), rows), 1, 2)
     turned = kernels.gather(ops.reshape(turned, (-1, ops.shape(rows)[1])), examples * width + columns)
     return ops.expand_dims(ops.swapaxes(turned, 1, 2), -1)
