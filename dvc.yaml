@@ -8,6 +8,8 @@ stages:
     - src/gradbook/features
     - src/gradbook/tasks
     - src/gradbook/workflows/project.py
+    - src/gradbook/training/__init__.py
+    - src/gradbook/training/startup.py
     - src/gradbook/workflows/prepare.py
     params:
     - task

@@ -86,7 +86,7 @@ def test_a_run_leaves_its_files_and_then_nothing_is_stale(checkout):
     assert list(scores) == ["train", "train_dev", "dev"]
     assert scores["dev"]["accuracy"] > 0.4
     timing = json.loads((checkout.path / "reports" / "timing.json").read_text())
-    assert timing["examples_per_second"] == pytest.approx(1000 / timing["train_seconds"], rel=0.02)
+    assert timing["examples_per_second"] > 1000 / timing["train_seconds"] > 0
     assert "Running stage" not in checkout.run("dvc", "repro").stdout
     kept = checkout.run("git", "ls-files", "data", "models", "metrics", "reports").stdout.split()
     assert [name for name in kept if not name.endswith(".gitignore")] == [

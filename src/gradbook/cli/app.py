@@ -20,6 +20,7 @@ COMMANDS = [
     "stages:report",
     "check:check",
     "compare:compare",
+    "search:search",
     "predict:predict",
     "agreement:agreement",
     "link:link",

@@ -48,6 +48,7 @@ class Record:
     stopped: bool = False  # by a callback
     seconds: float = 0.0  # in steps and tracing
     examples: int = 0
+    first_chunk: tuple[float, int] = (0.0, 0)  # its seconds, which hold the tracing, and its examples
 
 
 class Trainer:
@@ -131,6 +132,8 @@ class Trainer:
                 self._steps.run(block.data, chunk)
                 logs = self._steps.means()  # also waits for the device
                 seconds = time.perf_counter() - began
+                if not record.examples:
+                    record.first_chunk = (seconds, len(chunk.rows))
                 record.step += chunk.steps
                 record.seconds += seconds
                 record.examples += len(chunk.rows)

@@ -1,10 +1,11 @@
 """Making a git and DVC project, and keeping its dvc.yaml true to params.yaml."""
 
 import io
-import logging
 import os
+import re
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,6 @@ from gradbook.params.writing import params_text
 from gradbook.workflows.fingerprint import PACKAGE, setting, user_files
 from gradbook.workflows.project import Project
 from gradbook.workflows.stages import STAGES, Stage
-
-logger = logging.getLogger(__name__)
 
 CHECKOUT = "src/gradbook"
 INSTALLED = ".gradbook/installed"  # a link, so that dvc.yaml and dvc.lock are the same on every machine
@@ -42,7 +41,7 @@ _IGNORED_BY_GIT = (
 def create_project(folder: Path, params: Params) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "params.yaml").write_text(params_text(params), encoding="utf-8")
-    _add_lines(folder / ".gitignore", [*_IGNORED_BY_GIT, "__pycache__/"])
+    _add_lines(folder / ".gitignore", [*_IGNORED_BY_GIT, "__pycache__/", *_data_inside(folder, params)])
     top = subprocess.run(["git", "rev-parse", "--show-toplevel"], cwd=folder, capture_output=True, text=True)
     # DVC refuses a folder that git ignores, so that one gets a repository of its own.
     if (
@@ -121,6 +120,14 @@ def _link_package(project: Project) -> None:
         link.unlink(missing_ok=True)
         link.symlink_to(PACKAGE, target_is_directory=True)
     (project.scratch / "linked").touch()
+
+
+def _data_inside(folder: Path, params: Params) -> Iterator[str]:
+    """Ignore patterns for data that lies in the project, so that `git add .` does not publish it."""
+    for key in STAGES["prepare"].user_paths:
+        path = (folder / (setting(params, key) or ".")).resolve()
+        if path.exists() and folder.resolve() in path.parents:
+            yield "/" + re.sub(r"[][*?\\]", r"\\\g<0>", path.relative_to(folder.resolve()).as_posix())
 
 
 def _add_lines(path: Path, lines: list[str]) -> None:

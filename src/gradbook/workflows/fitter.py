@@ -29,6 +29,7 @@ class Run:
     ending: Ending
     seconds: float
     examples: int
+    first_chunk: tuple[float, int]
 
 
 class Fitter:
@@ -85,6 +86,7 @@ class Fitter:
             ending=ending,
             seconds=record.seconds,
             examples=record.examples,
+            first_chunk=record.first_chunk,
         )
         if finished and self._engine.is_chief:
             finished.write(vars(run))

@@ -85,10 +85,11 @@ class Fitting:
             "precision": hardware.precision,
             "backend": keras.config.backend(),
         }
-        seconds = sum(run.seconds for run in runs)
+        seconds, examples = sum(run.seconds for run in runs), sum(run.examples for run in runs)
+        tracing, traced = runs[0].first_chunk if examples > runs[0].first_chunk[1] else (0.0, 0)
         timing = {
             "train_seconds": round(seconds, 3),
-            "examples_per_second": round(sum(run.examples for run in runs) / seconds),
+            "examples_per_second": round((examples - traced) / (seconds - tracing)),  # after the first step
             "seconds_per_run": [round(run.seconds, 3) for run in runs],
             **setting,
             "threads": hardware.threads,

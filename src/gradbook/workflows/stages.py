@@ -27,10 +27,10 @@ _MODEL_CODE = ("model.architecture", "train.loss", "train.callbacks", "evaluate.
 _IN_ORDER = (
     Stage(
         "prepare",
-        code=(*_TASKS, "workflows/prepare.py"),
+        code=(*_TASKS, "training/__init__.py", "training/startup.py", "workflows/prepare.py"),
         params=("task", "data", "split", "model.pretrained"),
         outputs=("data/prepared",),
-        user_paths=("data.path", "data.production"),
+        user_paths=("data.path", "data.production", "data.media"),
     ),
     Stage(
         "baseline",
