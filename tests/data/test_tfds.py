@@ -19,7 +19,7 @@ def tfds(tmp_path, monkeypatch):
     def refuse(*_):
         pytest.fail("reached for the network")
 
-    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "store"))
+    monkeypatch.setattr("tensorflow_datasets.core.constants.DATA_DIR", str(tmp_path / "store"))
     monkeypatch.setattr(socket.socket, "connect", refuse)
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
     return tensorflow_datasets

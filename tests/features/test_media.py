@@ -114,7 +114,9 @@ def test_text_is_padded_ids_with_frequent_words_whole_and_no_word_unknown(fit):
     assert ids[0].tolist() == ids[1].tolist()
     assert ids[3].tolist() != ids[4].tolist()
     assert ids[5, :5].all()
-    assert ids.max() < preprocessing.features[0].vocabulary[0]
+    (feature,) = preprocessing.features
+    assert [feature.subwords[at] for at in ids[0, :2]] == ["Ġthe", "Ġfilm"]  # Ġ stands for a space
+    assert ids.max() < feature.vocabulary[0]
 
 
 def test_a_text_that_names_a_folder_is_still_a_text(fit, tmp_path):

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from gradbook.data.limits import MAX_TEXT_CHARACTERS
 from gradbook.data.media_files import SUFFIXES, list_files
@@ -46,11 +46,10 @@ class Column:
 
     def __init__(self, sheet: Sheet, name: str, data: DataParams) -> None:
         self.sheet, self.name, self.data = sheet, name, data
-        cells = sheet.text(name)
-        distinct = pc.unique(cells)
-        self.codes = pc.index_in(cells, distinct).to_numpy()  # each row's position in `values`
-        self.values = pd.Series(distinct.to_pandas(), dtype="str")
-        self.counts = np.bincount(self.codes, minlength=len(distinct))
+        cells = sheet.text(name).cast(pa.large_string()).combine_chunks().dictionary_encode()
+        self.codes = cells.indices.to_numpy()  # each row's position in `values`
+        self.values = pd.Series(cells.dictionary.to_pandas(), dtype="str")
+        self.counts = np.bincount(self.codes, minlength=len(self.values))
         self.missing = self._among(["", *data.missing])
 
     def infer(self) -> tuple[str, str]:
@@ -184,7 +183,7 @@ class Column:
         else:
             readings = self.readings(kind)
             parsed = readings[convention or next(iter(readings))].copy()
-        if (wrong := pd.isna(parsed) & ~self.missing & ~self._among(_NO_VALUE)).any():
+        if (wrong := pd.isna(parsed) & ~self._blank).any():
             plural = {"number": "numbers", "date": "dates", "boolean": "true or false"}[kind]
             others = "the other rows are" if pd.notna(parsed).any() else "that column must hold"
             self.refuse(
@@ -196,7 +195,11 @@ class Column:
         return parsed
 
     def _among(self, markers: Any) -> np.ndarray:
-        return self.values.str.lower().isin([marker.lower() for marker in markers]).to_numpy(bool)
+        return self._lower.isin([marker.lower() for marker in markers]).to_numpy(bool)
+
+    @cached_property
+    def _lower(self) -> pd.Series:
+        return self.values.str.lower()
 
     def _counts_rows(self) -> bool:
         """Whether distinct whole numbers run in order, or fill a range, with few gaps."""
@@ -209,8 +212,13 @@ class Column:
         return bool(values.str.fullmatch("[0-9]+").all() and values.str.fullmatch("0[0-9]{3,}").any())
 
     @cached_property
+    def _blank(self) -> np.ndarray:
+        """Missing, or a placeholder that could be a category but is no number or date."""
+        return self.missing | self._among(_NO_VALUE)
+
+    @cached_property
     def _sample(self) -> np.ndarray:
-        known = np.flatnonzero(~self.missing & ~self._among(_NO_VALUE))
+        known = np.flatnonzero(~self._blank)
         return known[:: max(1, len(known) // _SAMPLE)]
 
     @cached_property

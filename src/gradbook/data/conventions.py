@@ -44,7 +44,9 @@ def read_columns(
         undecided = kind in _KEYS and not shown and column.ambiguity(kind) is not None
         return kind, shown, column if undecided else column.read(kind, shown)
 
-    results = dict(zip(names := list(names), parallel_map(first_pass, names), strict=True))
+    results = dict(
+        zip(names := list(names), parallel_map(first_pass, names, 150 * len(sheet.rows) + 1), strict=True)
+    )
     conventions = {}
     for kind, key in _KEYS.items():
         if len(shown := {found for other, found, _ in results.values() if other == kind and found}) == 1:

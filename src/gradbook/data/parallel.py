@@ -6,14 +6,20 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+WORKING_BYTES = 600 * 2**20
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Results in order. If several items fail, the first one's error is raised."""
+def parallel_map(
+    function: Callable[[Item], Result], items: Iterable[Item], item_bytes: int = 1
+) -> list[Result]:
+    """Results in order. If several items fail, the first one's error is raised.
+
+    `item_bytes` is the memory that one call needs, which limits how many run at once.
+    """
     import pyarrow
 
     items = list(items)
-    cores = pyarrow.cpu_count()
+    cores = min(pyarrow.cpu_count(), max(2, WORKING_BYTES // item_bytes))
     size = max(1, min(32, len(items) // (4 * cores)))  # a future per item would cost more than a small item
     batches = [items[start : start + size] for start in range(0, len(items), size)]
     with ThreadPoolExecutor(cores) as pool:

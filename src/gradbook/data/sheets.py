@@ -47,7 +47,7 @@ class Sheet:
         values = self.columns[column]
         if self.delimiter is None:
             values = pc.utf8_trim_whitespace(pc.fill_null(values.cast(pa.large_string()), ""))
-        return values
+        return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
 
 
 def unused_keys(path: Path) -> tuple[str, ...]:

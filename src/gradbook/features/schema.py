@@ -1,6 +1,6 @@
 """What a network takes and predicts, free of how the values were read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -25,6 +25,7 @@ class Feature:
     vocabulary: tuple[int, ...] = ()  # how many ids each category column, or the text, has
     mean: tuple[float, ...] = ()  # of train, per channel, for the network's Standardize layer
     variance: tuple[float, ...] = ()
+    subwords: tuple[str, ...] = field(default=(), repr=False)  # of a text: each id, a character per byte
 
 
 @dataclass(frozen=True)

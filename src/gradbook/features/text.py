@@ -58,7 +58,9 @@ class TextCodec:
         return cls(column, int(np.clip(length, 8, LONGEST_DEFAULT)), tokenizer_json)
 
     def feature(self, name: str) -> Feature:
-        return Feature(name, "text", (self.length,), "int32", (self.column,), vocabulary=(self._size,))
+        ids = json.loads(self.tokenizer)["model"]["vocab"]
+        subwords = tuple(sorted(ids, key=ids.get))
+        return Feature(name, "text", (self.length,), "int32", (self.column,), (len(ids),), subwords=subwords)
 
     def encode(self, examples: Examples) -> np.ndarray:
         encoded = np.zeros((len(examples), self.length), np.int32)
@@ -79,10 +81,6 @@ class TextCodec:
         for start in range(0, len(texts), step):
             batch = [" ".join(text.split()) for text in texts[start : start + step]]
             yield from (encoding.ids for encoding in self._tokenizer.encode_batch_fast(batch))
-
-    @cached_property
-    def _size(self) -> int:
-        return len(json.loads(self.tokenizer)["model"]["vocab"])
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
