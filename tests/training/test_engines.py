@@ -8,7 +8,11 @@ import time
 import numpy as np
 import pytest
 
+from gradbook.tasks import load_task
 from gradbook.training.checkpoints import unpack
+from gradbook.training.engines import engine_type
+from gradbook.workflows.fitter import Fitter
+from gradbook.workflows.fitting import training_arrays
 
 # Twenty steps, of which every tenth is short and odd. Adam would blow rounding errors up to whole steps.
 RECIPE = {
@@ -120,6 +124,25 @@ def test_jax_agrees_with_tensorflow(train, growth):
     on_jax, on_tensorflow = (train(changes | {"train.backend": name}) for name in ("jax", "tensorflow"))
     assert json.loads((on_jax.path / "models" / "training.json").read_text())["backend"] == "jax"
     np.testing.assert_allclose(weights(on_jax), weights(on_tensorflow), atol=1e-5)
+
+
+@pytest.mark.parametrize("rotation", [0, 10])
+def test_the_gpu_path_uses_xla_where_it_can_and_takes_the_same_steps(new_digits, caplog, rotation):
+    changes = {
+        "model.dropout": 0.0,
+        "augment.shift": 0,
+        "model.activation": "tanh",
+        "augment.rotation": rotation,
+    }
+    folder = new_digits(RECIPE | changes | {"model.architecture": "mlp", "model.channels": None})
+    task = load_task("classification", folder.prepared.summary["preprocessing"])
+    splits = training_arrays(folder.params, folder.prepared), folder.prepared.arrays("dev")
+    with caplog.at_level("INFO", "gradbook"):
+        runs = [
+            Fitter(folder.params, task, engine_type()(gpu), "float32", *splits).run(0, None) for gpu in (0, 1)
+        ]
+    assert ("XLA cannot compile" in caplog.text) == bool(rotation)
+    np.testing.assert_allclose(runs[0].weights[0], runs[1].weights[0], atol=1e-5)
 
 
 @pytest.mark.gpu

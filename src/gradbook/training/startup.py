@@ -19,6 +19,8 @@ def import_keras(backend: str = "tensorflow") -> None:
         )
     os.environ["KERAS_BACKEND"] = backend
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if backend == "jax":
+        os.environ.setdefault("XLA_FLAGS", "--xla_gpu_deterministic_ops=true")
     with silenced_stderr():
         import keras  # noqa: F401
 

@@ -18,7 +18,7 @@ from gradbook.nn.kernels.word_masks import dropout_kernel
 _SPLIT_AT_A_LOSS = range(
     513, 2**14
 )  # sizes for which the Adam kernel wakes threads that cost more than they do
-_FEW_VALUES = 512  # up to here the whole formula takes less than the 0.1 ms that the kernel needs to start
+_FEW_VALUES = 128  # up to here the whole formula takes less than the 0.1 ms that the kernel needs to start
 
 
 def batch_norm(x: Tensor, gamma: Tensor, beta: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,6 +1,7 @@
 """Steps as one `tf.function`, on one device or through `tf.distribute`."""
 
 import contextlib
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from gradbook.training.engines.engine import Engine
 from gradbook.training.engines.strategies import make_strategy
 from gradbook.training.objective import Tensor
 
+logger = logging.getLogger(__name__)
 _LOST_WORKER = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError)
 
 
@@ -22,7 +24,8 @@ class TensorFlowEngine(Engine):
             tf.config.set_visible_devices([], "GPU")
         tf.config.experimental.enable_op_determinism()
         self._strategy = make_strategy(strategy, on_gpu)
-        self._on_gpu = on_gpu
+        self._use_xla = on_gpu and self._strategy is None  # on a CPU, oneDNN's kernels beat XLA's
+        self._has_run = False
         if self._strategy is not None:
             self.replicas = self._strategy.num_replicas_in_sync
             self.is_chief = self._strategy.extended.should_checkpoint
@@ -40,8 +43,18 @@ class TensorFlowEngine(Engine):
         traced = _traced_once(function, any_length=True)
 
         def call(*arguments: Any) -> None:
-            with self._explained():
-                traced(*arguments)
+            nonlocal traced
+            try:
+                with self._explained():
+                    traced(*arguments)
+            except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError):
+                if not self._use_xla or self._has_run:
+                    raise
+                # XLA lacks some ops, such as warps and, on a GPU, a repeatable gradient of max pooling.
+                logger.info("XLA cannot compile this step, so it runs without.")
+                self._use_xla, traced = False, _traced_once(function, any_length=True)
+                call(*arguments)
+            self._has_run = True
 
         return call
 
@@ -76,8 +89,8 @@ class TensorFlowEngine(Engine):
         if (strategy := self._strategy) is not None:
             unconverted = tf.autograph.experimental.do_not_convert(lambda *arguments: function(*arguments))
             return lambda *arguments: strategy.run(unconverted, arguments)
-        # On a CPU, oneDNN's kernels beat XLA's. XLA compiles again for a short batch, from the same trace.
-        return tf.function(function, jit_compile=True, autograph=False) if self._on_gpu else function
+        fused = tf.function(function, jit_compile=True, autograph=False)
+        return lambda *arguments: (fused if self._use_xla else function)(*arguments)
 
     def scope(self) -> contextlib.AbstractContextManager:
         return super().scope() if self._strategy is None else self._strategy.scope()
