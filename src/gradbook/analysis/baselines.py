@@ -40,7 +40,8 @@ def baseline_outputs(
 
 def out_of_fold_outputs(name: str, target: Target, train: Vectors, truth: np.ndarray) -> np.ndarray:
     """For each training example, the outputs of a model that never saw it or its label."""
-    folds = np.random.default_rng(0).permutation(len(train)) % FOLDS
+    is_cheap = name == "cautious_linear" and len(train) * len(target.classes) <= 50_000
+    folds = np.random.default_rng(0).permutation(len(train)) % (10 if is_cheap else FOLDS)
     outputs = np.zeros((len(train), len(target.classes) or 1), np.float32)
     for fold in np.unique(folds):
         seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
@@ -89,8 +90,9 @@ def _fit(name: str, train: Vectors, truth: np.ndarray, classes: int) -> Callable
 def _estimator(name: str, train: Vectors, classes: int) -> Any:
     if name == "majority":
         return DummyClassifier() if classes else DummyRegressor()
-    if name == "linear":
-        return LogisticRegression(max_iter=100, tol=1e-3) if classes else Ridge()
+    if name in ("linear", "cautious_linear"):
+        penalty = 1 if name == "linear" else 4  # a heavier one keeps wrong labels from swaying it
+        return LogisticRegression(C=1 / penalty, tol=1e-3) if classes else Ridge(penalty)
     if name == "neighbours":
         count = max(1, min(NEIGHBOURS, len(train) // (2 * max(classes, 2))))
         return (KNeighborsClassifier if classes else KNeighborsRegressor)(count, algorithm="brute")

@@ -13,7 +13,7 @@ from gradbook.analysis.columns import is_table, table_columns
 from gradbook.analysis.resampling import fixed_sample
 from gradbook.analysis.stored import Stored, studied_rows
 from gradbook.analysis.vectors import Vectors, fit_vectorizer
-from gradbook.data.prepared import Arrays, Prepared, take_rows
+from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
 from gradbook.features.schema import Feature, Target
 
 COLUMN_ROWS = 4000
@@ -22,26 +22,26 @@ DECISIVE = 0.02
 
 
 def study_data(prepared: Prepared, features: Sequence[Feature], targets: Sequence[Target]) -> Stored:
-    """Arrays: each baseline's outputs on dev, and `second_opinion`, out of fold, on the studied rows."""
+    """Arrays: each model's outputs on dev, and `second_opinion`: the judge's, out of fold, on train."""
     train = take_rows(prepared.arrays("train"), studied_rows(prepared.arrays("train")))
     study = Stored(prepared.summary["fingerprint"])
     # Small fits gain nothing from threads, and one thread gives the same bytes on any number of cores.
     with threadpool_limits(1):
         vectorize = fit_vectorizer(features, train)
         seen, dev = vectorize(train), vectorize(prepared.arrays("dev"))
-        for name in BASELINES:
+        judge = _best_judge(features)
+        for name in dict.fromkeys([*BASELINES, judge]):
             study.arrays[name] = {
                 target.name: baseline_outputs(name, target, seen, train[target.name], dev)
                 for target in targets
             }
-        judge = _best_judge(features)
         study.arrays["second_opinion"] = {
             target.name: out_of_fold_outputs(judge, target, seen, train[target.name]) for target in targets
         }
         study.summary = {
             "baselines": list(BASELINES),
             "judge": judge,
-            "shift_auc": leaks.input_shift(seen, dev),
+            "shift_auc": _shift(prepared, features),
             "twins": _twins(prepared, features, train, seen, dev),
             "telling_columns": [
                 column for target in targets for column in _telling_columns(features, target, train)
@@ -53,7 +53,27 @@ def study_data(prepared: Prepared, features: Sequence[Feature], targets: Sequenc
 def _best_judge(features: Sequence[Feature]) -> str:
     """The quick model that usually does best on this kind of input."""
     kinds = {feature.kind for feature in features}
-    return "linear" if "text" in kinds else "neighbours" if kinds <= {"image", "audio"} else "boosted"
+    return (
+        "cautious_linear" if "text" in kinds else "neighbours" if kinds <= {"image", "audio"} else "boosted"
+    )
+
+
+def _shift(prepared: Prepared, features: Sequence[Feature]) -> float | None:
+    """Whatever was fitted on train suits train best, which must not pass for a difference in the data."""
+    kinds = {feature.kind for feature in features}
+    has_train_dev = prepared.summary["splits"]["train_dev"]["examples"] >= 100
+    if "text" in kinds and not has_train_dev:
+        return None
+    source = "train_dev" if has_train_dev and kinds & {"text", "categories"} else "train"
+    sides = [prepared.arrays(split) for split in (source, "dev")]
+    count = min(*map(count_rows, sides), leaks.QUERIES)
+    if count < 30:
+        return None
+    pooled = {
+        name: np.concatenate([side[name][fixed_sample(count_rows(side), count)] for side in sides])
+        for name in sides[0]
+    }
+    return leaks.separability(fit_vectorizer(features, pooled)(pooled).compact, np.repeat([0, 1], count))
 
 
 def _twins(

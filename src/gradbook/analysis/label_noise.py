@@ -59,21 +59,47 @@ def _floor(target: Target, opinion: Opinion, question: int) -> Floor | None:
     rank = (logs > logs[np.arange(len(truth)), truth, None]).sum(axis=1)  # 0 where the model agrees
     wrong, classes = logs.argmax(axis=1) != truth, logs.shape[1]
     count = int(SUREST * len(truth))
-    floor, half = wrong[:count].mean(), wrong[: len(truth) // 2].mean()
-
-    # A model that knows nothing errs evenly too, and a weak one errs more as it grows less sure.
-    knows_something = wrong.mean() < 0.93 * (1 - np.bincount(truth).max() / len(truth))
-    room = 1 - floor * classes / (classes - 1)
-    is_flat = half - floor < min(0.4 * floor, 0.12 * room) + np.sqrt(floor * (1 - floor) / count)
-    # A model's own mistakes are near misses, while a slip of the hand lands on any class.
-    far_off = (rank[:count] >= classes - classes // 2).mean() * (classes - 1) / (classes // 2)
-    is_scattered = classes >= 5 and far_off > 0.6 * floor
-
-    errors = int(wrong[:count].sum())
+    errors, floor, overall = int(wrong[:count].sum()), wrong[:count].mean(), wrong.mean()
     low, high = wilson_interval(errors, count)
+
+    commonest = np.bincount(truth).max() / len(truth)
+    if overall >= 0.93 * (1 - commonest):  # a model that knows nothing errs evenly too
+        levels_off = False
+    elif classes == 2:
+        levels_off = _exceeds_a_hard_task(wrong, commonest)
+    else:
+        # A model's own mistakes are near misses, while a slip of the hand lands on any class.
+        far_off = (rank[:count] >= classes - classes // 2).mean() * (classes - 1) / (classes // 2)
+        is_flat = floor > 0.7 * overall and overall < (1 - commonest) / 2
+        levels_off = is_flat or (far_off > 0.65 * floor and floor < (1 - commonest) / 2)
     scale = 2 if target.kind == "number" else 1  # a stray number lands on the right side half the time
-    levels_off = bool(knows_something and (is_flat or is_scattered))
-    return Floor(opinion.judge, errors, count, scale * floor, scale * low, scale * high, levels_off)
+    return Floor(opinion.judge, errors, count, scale * floor, scale * low, scale * high, bool(levels_off))
+
+
+def _exceeds_a_hard_task(wrong: np.ndarray, commonest: float) -> bool:
+    """Whether the surest answers err more than they would on clean labels, given the overall error.
+
+    This is the score test of ρ = 0 in P(wrong) = ρ + (1 - 2ρ) doubt.
+    """
+    doubts = _doubts_of_a_hard_task(wrong.mean(), commonest, len(wrong)).clip(0.02)
+    variances = doubts * (1 - doubts)
+    weights = (1 - 2 * doubts) / variances
+    weights -= np.average(weights, weights=variances)  # the overall error was fitted, so it is no evidence
+    z = weights @ (wrong - doubts) / max(np.sqrt(weights**2 @ variances), 1e-9)
+    tip = max(100, len(wrong) // 20)
+    return bool(z > 2.33 and (wrong - doubts)[:tip].mean() > NOTABLE / 2)
+
+
+def _doubts_of_a_hard_task(error: float, commonest: float, count: int) -> np.ndarray:
+    """Each answer's chance of being wrong, surest first, if two Gaussian classes overlap to give `error`."""
+    draws = special.ndtri((np.arange(500) + 0.5) / 500)
+    distance = np.linspace(0.05, 6, 300)[:, None]
+    log_odds = np.hstack([distance * (draws + side * distance / 2) for side in (1, -1)])
+    weights = np.repeat([commonest, 1 - commonest], len(draws)) / len(draws)
+    doubts = special.expit(-np.abs(log_odds + special.logit(commonest)))  # (distances, examples)
+    doubts = doubts[np.abs(doubts @ weights - error).argmin()]
+    order = np.argsort(doubts)
+    return np.interp((np.arange(count) + 0.5) / count, np.cumsum(weights[order]), doubts[order])
 
 
 def _as_classes(target: Target, opinion: Opinion, question: int) -> tuple[np.ndarray, np.ndarray]:
@@ -116,6 +142,6 @@ def disbelief(target: Target, truth: np.ndarray, outputs: np.ndarray) -> np.ndar
 
 
 def joint_outputs(network: np.ndarray, second_opinion: np.ndarray, overfit: float) -> np.ndarray:
-    """The network knows more, but the further it overfits, the more it repeats the labels that it was given."""
+    """The network knows more, but the further it overfits, the more it repeats the labels it was given."""
     trust = np.clip(1 - overfit, 0.3, 0.7)
     return trust * network + (1 - trust) * second_opinion

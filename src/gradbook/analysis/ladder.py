@@ -53,13 +53,21 @@ class Reference:
 
 
 @dataclass(frozen=True)
+class Shift:
+    """Dev inputs can be told from training inputs."""
+
+    auc: float
+    rungs: tuple[Rung, Rung] | None = None  # a simple model's, on unseen training examples and on dev
+
+
+@dataclass(frozen=True)
 class Ladder:
     measure: Measure
     reference: Reference
     rungs: Mapping[str, Rung]  # by split
     last_epoch_error: float  # on train; lower than its rung when early stopping went back to an earlier epoch
     dev_is_like_train: bool  # by construction: both were drawn at random from one pool
-    shift_auc: float | None  # set when dev inputs can be told from training inputs
+    shift: Shift | None
 
     @property
     def overfit(self) -> float:
@@ -76,7 +84,7 @@ class Ladder:
 
     def _step(self, lower: str, upper: str) -> str:
         below, above = (self.measure.show(self.rungs[split].error) for split in (lower, upper))
-        return f"The {self.measure.label} rises from {below} on {lower} to {above} on {upper}".replace(
+        return f"The {self.measure.label} goes from {below} on {lower} to {above} on {upper}".replace(
             "train_dev", "train-dev"
         )
 
@@ -123,19 +131,27 @@ class Ladder:
 
     def _mismatch(self) -> Finding | None:
         dev, below = self.rungs["dev"], "train_dev" if "train_dev" in self.rungs else "train"
-        if self.shift_auc is None and (self.dev_is_like_train or below == "train"):
+        if self.shift is None and (self.dev_is_like_train or below == "train"):
             return None
-        gap = dev.error - self.rungs[below].error
-        if not (dev.exceeds(self.rungs[below], 1.28 if self.shift_auc else 2.58) and self._matters(gap)):
+        gap, evidence = 0.0, f"{self._step(below, 'dev')}."
+        if dev.exceeds(self.rungs[below], 1.28 if self.shift else 2.58):
+            gap = dev.error - self.rungs[below].error
+        if self.shift:
+            evidence += f" Trees can tell dev inputs from training inputs, with ROC AUC {self.shift.auc:.2f}."
+        # A small train-dev can hide a real gap, which a simple model shows on all of train.
+        if self.shift and self.shift.rungs and not self._matters(gap) and dev.exceeds(self.rungs["train"]):
+            unseen, shifted = self.shift.rungs
+            if shifted.exceeds(unseen):
+                gap = dev.error * (1 - unseen.error / shifted.error)
+                evidence += (
+                    f" A simple model's {self.measure.label} rises from {self.measure.show(unseen.error)} on "
+                    f"unseen training examples to {self.measure.show(shifted.error)} on dev."
+                )
+        if not self._matters(gap):
             return None
-        evidence = f"{self._step(below, 'dev')}."
-        if self.shift_auc:
-            evidence += (
-                f" A classifier tells dev inputs from training inputs with ROC AUC {self.shift_auc:.2f}."
-            )
         if below == "train":
             advice = "Hold out a train-dev set, to learn how much of this is variance."
-            return Finding("mismatch", evidence, advice, {"split.train_dev": 0.05}, Urgency.GAP, gap)
+            return Finding("mismatch", evidence, advice, {"split.train_dev": 0.1}, Urgency.GAP, gap)
         advice = (
             "Dev differs from the training data. Compare their examples, then add training data like dev's, "
             "or augment towards it. More of the same data will not help."

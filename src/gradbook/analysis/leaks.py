@@ -60,16 +60,11 @@ def column_alone(target: Target, values: np.ndarray, truth: np.ndarray) -> float
     return error_left(target, truth, outputs)
 
 
-def input_shift(train: Vectors, dev: Vectors) -> float | None:
-    """The ROC AUC with which trees tell dev inputs from training inputs, if it is clearly above chance."""
-    count = min(len(train), len(dev), QUERIES)
-    if count < 30:
-        return None
-    compact = np.vstack([side.compact[fixed_sample(len(side), count)] for side in (train, dev)])
-    is_dev = np.repeat([0, 1], count)
-    seen = np.arange(2 * count) % 2 == 0
+def separability(inputs: np.ndarray, side: np.ndarray) -> float | None:
+    """The ROC AUC with which trees tell two equal samples apart, if it is clearly above chance."""
+    seen = np.arange(len(side)) % 2 == 0
     trees = HistGradientBoostingClassifier(max_iter=20, max_leaf_nodes=8, min_samples_leaf=5, random_state=0)
-    trees.fit(compact[seen], is_dev[seen])
-    auc = float(roc_auc_score(is_dev[~seen], trees.decision_function(compact[~seen])))
-    standard_error = 1 / np.sqrt(3 * count)
+    trees.fit(inputs[seen], side[seen])
+    auc = float(roc_auc_score(side[~seen], trees.decision_function(inputs[~seen])))
+    standard_error = 1 / np.sqrt(3 * (~seen).sum())
     return round(auc, 3) if auc > max(0.6, 0.5 + 3.5 * standard_error) else None

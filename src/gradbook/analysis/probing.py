@@ -24,7 +24,9 @@ def layer_health(model: keras.Model, train: Arrays, loss: Callable[[Any], Any]) 
     rows = take_rows(train, np.linspace(0, count_rows(train) - 1, count).astype(int))
     batch = {name: array for name, array in rows.items() if name != "example_hash"}
     inputs = keras.tree.map_structure(lambda tensor: batch[tensor.name], model.input)
-    keras.utils.set_random_seed(0)
+    for variable in model.variables:
+        if variable.name == "seed_generator_state":  # drawn at random on loading, and dropout reads it
+            variable.assign(np.zeros(variable.shape, variable.dtype))
     measured = LayerStatistics(inputs, batch, lambda batch, _: loss(batch), bins=24, training=False).measure(
         model
     )

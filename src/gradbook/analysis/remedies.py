@@ -12,7 +12,8 @@ from gradbook.params import Params
 Remedy = tuple[str, dict[str, Any]]
 """Advice in words, and params keys with their new values."""
 
-AMPLE_WIDTHS = {"channels": 32, "units": 128, "embedding": 32}
+AMPLE_WIDTHS = {"channels": 32, "units": 128, "embedding": 16}
+AMPLE_VOCABULARY = 8000
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Remedies:
                 changes[f"model.{key}"] = wider[0] if key == "embedding" else wider
         if "units" in self.heeded and model.units == [] and "channels" not in self.heeded:
             changes["model.units"] = [AMPLE_WIDTHS["units"]]
+        if "text" in self.inputs and self.params.data.vocabulary < AMPLE_VOCABULARY:
+            changes["data.vocabulary"] = AMPLE_VOCABULARY
         if model.activation == "linear":
             changes["model.activation"] = "relu"
         if changes:

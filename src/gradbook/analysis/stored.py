@@ -37,7 +37,8 @@ class Stored:
         summary = json.loads(path.read_bytes()) if path.is_file() else {}
         if (summary.pop("format_version", None), summary.pop("data", None)) != (FORMAT_VERSION, data):
             raise GradbookError(
-                f"reports/{folder.name} is missing, or is of other data. Run `dvc repro`, or `gradbook {stage}`."
+                f"reports/{folder.name} is missing, or is of other data. "
+                f"Run `dvc repro`, or `gradbook {stage}`."
             )
         arrays: dict[str, Arrays] = {
             group.name: {path.stem: np.load(path) for path in sorted(group.glob("*.npy"))}

@@ -46,16 +46,14 @@ def agreement(
                 found.agreement, *found.agreement_interval
             )
         ]
-        if found.kappa_interval:
+        if found.kappa is not None and found.kappa_interval:
             lines.append(
                 "kappa: {:.4f} (95% interval {:.4f} to {:.4f})".format(found.kappa, *found.kappa_interval)
             )
         else:
             lines.append("kappa: undefined, as both gave one class throughout")
         lines += [f"  {count:,} times, A said {a!r} and B said {b!r}" for a, b, count in found.disagreements]
-        lines.append(
-            f"Against either one's labels, the other errs this often: evaluate.human_error: {1 - found.agreement:.3g}"
-        )
+        lines.append(f"As a ceiling for a model, set evaluate.human_error: {1 - found.agreement:.3g}")
     if as_json:
         print(
             json.dumps({"format_version": 1, "examples": len(pairs), **result}, indent=2, ensure_ascii=False)

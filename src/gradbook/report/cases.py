@@ -63,8 +63,17 @@ def write_cases(path: Path, cases: Sequence[Case], book: Casebook) -> None:
         f"{name} (column)" if name in header else name for name in (book.values(cases[0]) if cases else ())
     ]
     rows = [
-        [book.id(case), "", case.split, book.origin(case), case.target, case.label, case.prediction]
-        + [case.confidence and round(case.confidence, 4), *book.values(case).values()]
+        [
+            book.id(case),
+            "",
+            case.split,
+            book.origin(case),
+            case.target,
+            case.label,
+            case.prediction,
+            case.confidence and round(case.confidence, 4),
+            *book.values(case).values(),
+        ]
         for case in cases
     ]
     path.write_text(csv_text(pd.DataFrame(rows, columns=header + inputs)), encoding="utf-8")

@@ -9,7 +9,7 @@ import numpy as np
 
 from gradbook.analysis.comparison import paired_variance
 from gradbook.analysis.findings import Finding, most_important_first, show_number
-from gradbook.analysis.ladder import Ladder, Reference, Rung
+from gradbook.analysis.ladder import Ladder, Reference, Rung, Shift
 from gradbook.analysis.resampling import DevRecord, Resampled
 from gradbook.analysis.scoring import resample_score, rung
 from gradbook.analysis.stability import stability_findings
@@ -64,13 +64,18 @@ class Diagnosis:
     @cached_property
     def findings(self) -> list[Finding]:
         remedies = self.diagnostics.remedies
+        in_data = list(self.diagnostics.findings(self.prepared, self.study, self.evaluation, self.ladder))
         gaps = list(self.ladder.findings(remedies))
+        # No network can or should fit wrong labels, so the error that they explain is not bias.
+        if noise := max((found.size for found in in_data if found.kind == "label_noise"), default=0):
+            explained = 2 * noise if self.ladder.measure.is_rate else math.inf
+            gaps = [gap for gap in gaps if gap.kind != "bias" or gap.size > explained]
         beaten = list(self._baseline_wins())
         underfits = any(gap.kind == "bias" for gap in gaps)
         layers = self.evaluation.summary["layers"]
         return most_important_first(
             [
-                *self.diagnostics.findings(self.prepared, self.study, self.evaluation, self.ladder),
+                *in_data,
                 *stability_findings(self.history["loss"], layers, remedies, underfits),
                 *gaps,
                 *beaten,
@@ -81,6 +86,7 @@ class Diagnosis:
     @cached_property
     def ladder(self) -> Ladder:
         rungs = {split: Rung(**values) for split, values in self.evaluation.summary["rungs"].items()}
+        auc = self.study.summary.get("shift_auc")
         carved = self.prepared.summary["splits"]["dev"]["origin"].startswith("carved")
         return Ladder(
             self.diagnostics.measure,
@@ -88,7 +94,7 @@ class Diagnosis:
             rungs,
             self._last_epoch_error(rungs["train"].error if "train" in rungs else math.nan),
             dev_is_like_train=carved and not self.params.data.production and self.params.split.time is None,
-            shift_auc=self.study.summary.get("shift_auc"),
+            shift=Shift(auc, self.diagnostics.second_ladder(self.prepared, self.study)) if auc else None,
         )
 
     @cached_property
@@ -121,7 +127,8 @@ class Diagnosis:
         if given is not None:
             if measure.is_rate and given > 1:
                 raise GradbookError(
-                    f"params.yaml: evaluate.human_error is {given:g}, but it is a fraction: write {given / 100:g}."
+                    f"params.yaml: evaluate.human_error is {given:g}, but it is a fraction: "
+                    f"write {given / 100:g}."
                 )
             return Reference(Rung(given), "people")
         unset = "As evaluate.human_error is not set,"
@@ -161,7 +168,7 @@ class Diagnosis:
             evidence += " The baselines are not held to train.examples."
         advice = "Until the network is ahead, the simpler model is the better choice."
         if best is self.baselines[0]:
-            advice = "The network has learnt nothing of use. Run `gradbook check`, and see that the inputs bear on the target."
+            advice = "The network has learnt nothing. Run `gradbook check`, and see what the inputs hold."
         yield Finding("baseline_wins", evidence, advice, size=2.0)
 
     def _small_dev_set(self) -> Iterator[Finding]:
@@ -175,8 +182,8 @@ class Diagnosis:
         if dev.examples >= 200 and margin <= max(0.2 * dev.error, 0.01 if measure.is_rate else 0):
             return
         evidence = (
-            f"With {dev.examples:,} dev examples, the {measure.label} of {measure.show(dev.error)} is known only "
-            f"to ± {measure.show(margin)}, so small gains cannot be told from luck."
+            f"With {dev.examples:,} dev examples, the {measure.label} of {measure.show(dev.error)} is "
+            f"known only to ± {measure.show(margin)}, so small gains cannot be told from luck."
         )
         split, origin = self.params.split, self.prepared.summary["splits"]["dev"]["origin"]
         can_grow = origin.startswith("carved") and split.dev < 0.2 and split.test < 0.5

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from gradbook.analysis.breakdown import Breakdown
     from gradbook.analysis.findings import Finding
-    from gradbook.analysis.ladder import Ladder, Measure
+    from gradbook.analysis.ladder import Ladder, Measure, Rung
     from gradbook.analysis.remedies import Remedies
     from gradbook.analysis.stored import Stored
     from gradbook.data.prepared import Arrays, Prepared
@@ -56,6 +56,10 @@ class Diagnostics(ABC):
     @abstractmethod
     def baselines(self, study: Stored, dev: Arrays) -> Mapping[str, Arrays]:
         """Each baseline's predictions on dev, the simplest first."""
+
+    @abstractmethod
+    def second_ladder(self, prepared: Prepared, study: Stored) -> tuple[Rung, Rung] | None:
+        """A simple model's error on train, out of fold, and on dev: a train-dev as large as train."""
 
     @abstractmethod
     def findings(

@@ -70,8 +70,8 @@ def _table_labels(paths: tuple[Path, Path], target: str | None, key: str | None)
             table = table.set_index(identifier)
             if table.index.has_duplicates:
                 raise GradbookError(
-                    f'{path.name}: "{identifier}" repeats "{table.index[table.index.duplicated()][0]}", so it does '
-                    "not name each example. Choose the column that does with --id."
+                    f'{path.name}: "{identifier}" repeats "{table.index[table.index.duplicated()][0]}", '
+                    "so it does not name each example. Choose the column that does with --id."
                 )
         sides.append(table[label])
     return sides

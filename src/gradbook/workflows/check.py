@@ -42,11 +42,12 @@ def check_project(project: Project) -> Iterator[str]:
         batch = take_rows(train, np.sort(distinct)[:BATCH])
         losses = _overfit(task, _free_to_memorize(params), batch)
 
-    outcome = f"loss on {count_rows(batch)} examples went from {losses[0]:.3g} to {min(losses):.3g} in {len(losses)} steps"
+    fall = f"from {losses[0]:.3g} to {min(losses):.3g} in {len(losses)} steps"
+    outcome = f"loss on {count_rows(batch)} examples went {fall}"
     if min(losses) > FITTED * losses[0]:
         raise GradbookError(
-            f"The network cannot overfit one batch: its {outcome}. Try another train.learning_rate or a larger "
-            "network, and check any loss or architecture of your own."
+            f"The network cannot overfit one batch: its {outcome}. Try another train.learning_rate or a "
+            "larger network, and check any loss or architecture of your own."
         )
     yield f"\nThe network overfits one batch, as it should: its {outcome}."
 

@@ -119,7 +119,7 @@ def _changed_params(*revisions: Revision) -> dict[str, tuple[Any, Any]]:
 
 
 def _flattened(values: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat

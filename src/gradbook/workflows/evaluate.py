@@ -83,10 +83,9 @@ def evaluate(project: Project, out: Layout) -> None:
 def finish(project: Project) -> None:
     if project.params.evaluate.test:
         count = count_test_scorings(project)
+        models = "different models have" if count > 1 else "model has"
         warning = " Choosing among them by this score turns test into a second dev set." if count > 1 else ""
-        print(
-            f"{count} {'different models have' if count > 1 else 'model has'} been scored on this test set.{warning}"
-        )
+        print(f"{count} {models} been scored on this test set.{warning}")
 
 
 def predict_runs(bundle: Bundle, splits: Mapping[str, Arrays]) -> dict[str, list[Arrays]]:
@@ -158,7 +157,11 @@ def _for_the_report(
         train = take_rows(prepared.arrays("train"), studied_rows(prepared.arrays("train")))
         predictions["train"] = task.predictions(learner.infer(model, train), bundle.decisions)
     rungs = {split: rung(task, params, measure, splits[split], runs[split]) for split in splits}
-    update = learner.objective(model, splits["train"]).updates[0]
+    update = (
+        task.learner(with_changes(bundle.params, {"augment": {}}))
+        .objective(model, splits["train"])
+        .updates[0]
+    )
 
     def mean_loss(batch: Any) -> Any:
         loss = update.loss(batch)

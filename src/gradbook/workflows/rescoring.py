@@ -53,7 +53,7 @@ def rescore(
     if (count := int(unseen.sum())) < FEWEST_EXAMPLES:
         raise GradbookError(
             f"{reason}, and only {count} of today's {len(unseen):,} dev examples are new to both models. "
-            "Retrain the old params on today's data, or set split.stable so that old examples keep their side."
+            "Retrain the old params on today's data, or keep old examples in place with split.stable."
         )
     targets = {
         target.name: prepared.arrays("dev")[target.name][unseen] for target in task.preprocessing.targets
@@ -78,8 +78,8 @@ def _fetch(revision: Revision, folder: Path, reason: str) -> Layout:
             files.get(path, str(folder / path), recursive=True)
     except (DvcException, OSError) as error:
         raise GradbookError(
-            f"{reason}, so the model of {revision.name} must be scored again, but DVC has no copy of it and of "
-            "its prepared data. Run `dvc push` where it was trained, or retrain its params on today's data."
+            f"{reason}, so the model of {revision.name} must be scored again, but DVC has no copy of "
+            "it or of its prepared data. Run `dvc push` where it was trained, or retrain it on today's data."
         ) from error
     return Layout(folder)
 
@@ -90,7 +90,7 @@ def _as_read_by(bundle: Bundle, dev: Examples, revision: Revision) -> Examples:
     for column, kind in inputs.items():
         if dev.inputs.get(column) != kind:
             raise GradbookError(
-                f'The model of {revision.name} needs "{column}" as {kind}, which today\'s inputs do not offer. '
+                f'The model of {revision.name} needs "{column}" as {kind}, which is no longer an input. '
                 "Retrain its params on today's data, and compare with that."
             )
     table = dev.table[[column for column in inputs if column in dev.table]]

@@ -11,8 +11,9 @@ import numpy as np
 from gradbook.analysis import data_findings
 from gradbook.analysis.columns import is_table
 from gradbook.analysis.label_noise import Opinion, disbelief, joint_outputs
-from gradbook.analysis.ladder import Ladder, Measure
+from gradbook.analysis.ladder import Ladder, Measure, Rung
 from gradbook.analysis.remedies import Remedies
+from gradbook.analysis.scoring import rung
 from gradbook.analysis.stored import Stored, studied_rows
 from gradbook.data.prepared import take_rows
 from gradbook.errors import GradbookError
@@ -32,7 +33,11 @@ if TYPE_CHECKING:
 
 RATES = ("accuracy", "balanced_accuracy", "macro_f1", "f1", "roc_auc")
 ERRORS = ("rmse", "mae")
-JUDGES = {"linear": "a linear model", "boosted": "boosted trees", "neighbours": "a nearest-neighbour model"}
+JUDGES = {
+    "cautious_linear": "a linear model",
+    "boosted": "boosted trees",
+    "neighbours": "a nearest-neighbour model",
+}
 
 
 class SupervisedDiagnostics(Diagnostics):
@@ -74,6 +79,14 @@ class SupervisedDiagnostics(Diagnostics):
             decisions = self.task.decide(dev, outputs, self.params) if chooses else None
             predictions[name] = self.task.predictions(outputs, decisions)
         return predictions
+
+    def second_ladder(self, prepared: Prepared, study: Stored) -> tuple[Rung, Rung] | None:
+        train = {head.name: _labels(prepared, head)["train"] for head in self.heads}
+        below, above = (
+            rung(self.task, self.params, self.measure, truth, [self.task.predictions(study.arrays[name])])
+            for truth, name in ((train, "second_opinion"), (prepared.arrays("dev"), study.summary["judge"]))
+        )
+        return (below, above) if below and above else None
 
     def findings(
         self, prepared: Prepared, study: Stored, evaluation: Stored, ladder: Ladder
