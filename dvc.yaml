@@ -8,6 +8,8 @@ stages:
     - src/gradbook/features
     - src/gradbook/tasks
     - src/gradbook/workflows/project.py
+    - src/gradbook/networks/__init__.py
+    - src/gradbook/networks/catalog.py
     - src/gradbook/training/__init__.py
     - src/gradbook/training/startup.py
     - src/gradbook/workflows/prepare.py
@@ -27,6 +29,8 @@ stages:
     - src/gradbook/features
     - src/gradbook/tasks
     - src/gradbook/workflows/project.py
+    - src/gradbook/networks/__init__.py
+    - src/gradbook/networks/catalog.py
     - src/gradbook/analysis
     - src/gradbook/workflows/baseline.py
     params:
@@ -112,10 +116,10 @@ stages:
     - src/gradbook/features
     - src/gradbook/tasks
     - src/gradbook/workflows/project.py
-    - src/gradbook/analysis
-    - src/gradbook/report
     - src/gradbook/networks/__init__.py
     - src/gradbook/networks/catalog.py
+    - src/gradbook/analysis
+    - src/gradbook/report
     - src/gradbook/workflows/revisions.py
     - src/gradbook/workflows/report.py
     params:

@@ -16,6 +16,8 @@ stages:
     - .gradbook/installed/features
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
+    - .gradbook/installed/networks/__init__.py
+    - .gradbook/installed/networks/catalog.py
     - .gradbook/installed/training/__init__.py
     - .gradbook/installed/training/startup.py
     - .gradbook/installed/workflows/prepare.py
@@ -35,6 +37,8 @@ stages:
     - .gradbook/installed/features
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
+    - .gradbook/installed/networks/__init__.py
+    - .gradbook/installed/networks/catalog.py
     - .gradbook/installed/analysis
     - .gradbook/installed/workflows/baseline.py
     params:
@@ -120,10 +124,10 @@ stages:
     - .gradbook/installed/features
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
-    - .gradbook/installed/analysis
-    - .gradbook/installed/report
     - .gradbook/installed/networks/__init__.py
     - .gradbook/installed/networks/catalog.py
+    - .gradbook/installed/analysis
+    - .gradbook/installed/report
     - .gradbook/installed/workflows/revisions.py
     - .gradbook/installed/workflows/report.py
     params:

@@ -30,13 +30,13 @@ model:
 
 # How it learns
 train:
-  epochs: 2                 # passes over the training set
-  batch_size: 128           # examples per step
+  epochs: 3                 # passes over the training set
+  batch_size: 256           # examples per step
   optimizer: adam           # adamw, adam, sgd, nesterov or rmsprop
   optimizer_options:        # more arguments for it, such as {beta_2: 0.99}
     beta_2: 0.99
-  learning_rate: 0.02       # the peak of the schedule
-  momentum: 0.85            # for Adam, β1; 0 gives plain SGD
+  learning_rate: 0.04       # the peak of the schedule
+  momentum: 0.8             # for Adam, β1; 0 gives plain SGD
   weight_decay: 0.0         # decoupled, on kernels only
   l1: 0.0                   # λ of the penalty λ/n Σ|w| in the loss
   l2: 0.0                   # λ of the penalty λ/n Σw² in the loss

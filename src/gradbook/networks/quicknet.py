@@ -12,9 +12,10 @@ PATCH = 4
 
 def quicknet(x: Tensor, parts: Parts, example: np.ndarray) -> Tensor:
     filters = whitening_filters(example)
-    stem = keras.layers.Conv2D(filters.shape[-1], PATCH, 2, "same", use_bias=False, trainable=False)
-    x = keras.layers.Activation("relu")(stem(x))
-    stem.set_weights([filters])
+    # The bias stays zero. With one, TensorFlow fuses the ReLU into the convolution.
+    stem = keras.layers.Conv2D(filters.shape[-1], PATCH, 2, "same", activation="relu", trainable=False)
+    x = stem(x)
+    stem.kernel.assign(filters)
     for channels in parts.model.channels or [64] * max(1, math.ceil(math.log2(max(x.shape[1:3]) / 8))):
         x = parts.conv(x, channels, stride=2 if max(x.shape[1:3]) > 8 else 1)
         x = parts.conv(x, channels, size=1)  # in a short run, as good as another 3×3 at a ninth of the cost

@@ -20,6 +20,7 @@ class Stage:
 
 
 _TASKS = ("params", "data", "features", "tasks", "workflows/project.py")
+_CATALOG = ("networks/__init__.py", "networks/catalog.py")  # tasks check params against it, without Keras
 _FITTING = ("workflows/fitting.py", "workflows/fitter.py", "workflows/continuation.py")
 _KERAS = (*_TASKS, "nn", "networks", "training", "shipping", *_FITTING)
 _MODEL_CODE = ("model.architecture", "train.loss", "train.callbacks", "evaluate.metric")
@@ -27,14 +28,14 @@ _MODEL_CODE = ("model.architecture", "train.loss", "train.callbacks", "evaluate.
 _IN_ORDER = (
     Stage(
         "prepare",
-        code=(*_TASKS, "training/__init__.py", "training/startup.py", "workflows/prepare.py"),
+        code=(*_TASKS, *_CATALOG, "training/__init__.py", "training/startup.py", "workflows/prepare.py"),
         params=("task", "data", "split", "model.pretrained"),
         outputs=("data/prepared",),
         user_paths=("data.path", "data.production", "data.media"),
     ),
     Stage(
         "baseline",
-        code=(*_TASKS, "analysis", "workflows/baseline.py"),
+        code=(*_TASKS, *_CATALOG, "analysis", "workflows/baseline.py"),
         params=("task",),
         inputs=("data/prepared",),
         outputs=("reports/baselines",),
@@ -62,10 +63,9 @@ _IN_ORDER = (
         "report",
         code=(
             *_TASKS,
+            *_CATALOG,
             "analysis",
             "report",
-            "networks/__init__.py",
-            "networks/catalog.py",
             "workflows/revisions.py",
             "workflows/report.py",
         ),
