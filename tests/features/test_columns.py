@@ -87,6 +87,8 @@ def test_a_model_trained_without_a_header_keeps_the_first_row(fit, tmp_path):
     preprocessing = fit(PEOPLE[["city", "member"]], header=False, target=-1)
     (tmp_path / "new.csv").write_text("Lima,True\nOslo,False\n")
     assert preprocessing.encode_raw("new.csv")["categories"][:, 0].tolist() == [2, 1]
+    (tmp_path / "new.csv").write_text(",True\n")
+    assert preprocessing.encode_raw("new.csv")["categories"].tolist() == [[0]]
 
 
 @pytest.mark.parametrize(

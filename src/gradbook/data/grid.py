@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,7 +69,9 @@ def read_grid(
         notes.append(Note(kind="short_rows", text=text, count=len(short)))
     # Margins, and the empty field after a trailing delimiter, are no columns.
     real = [at for at in range(width) if names[at] or pc.any(pc.not_equal(columns[at], "")).as_py()]
-    edges = range(real[0], real[-1] + 1) if not has_header and real else real
+    edges: Sequence[int] = real
+    if not has_header:  # columns go by position, so an empty one stays if it is inside, or expected
+        edges = range(real[0], real[-1] + 1) if real and width > len(known) else range(width)
     columns = [columns[at] if kept.all() else columns[at].filter(kept) for at in edges]
     if not has_header:
         return Grid(None, None, columns, rows[kept], notes)

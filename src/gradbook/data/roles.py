@@ -48,9 +48,10 @@ class Roles:
                 raise GradbookError(
                     f'data.columns: the target "{name}" must be a category, labels or a number.'
                 )
-            return (
-                "category" if kind == "boolean" else kind
-            )  # so that answers are spelt as the user spells them
+            if kind == "labels":
+                self.label_separator = self._separator_in(column) or self.label_separator
+            # As a category, so that answers are spelt as the user spells them.
+            return "category" if kind == "boolean" else kind
         if name not in self._kinds:
             self._inferred.add(name)
             self._kinds[name], reason = self._infer_input(column)
@@ -73,9 +74,9 @@ class Roles:
             name: kind for name, kind in kinds.items() if kind not in LEFT_OUT and name not in self.targets
         }
         if not inputs:
-            why = " ".join(note["text"] for note in self.notes())
+            why = "".join(f" {note['text']}" for note in self.notes())
             raise GradbookError(
-                f"{self.sheet.name} has no column to predict from. {why} Give a column's kind in "
+                f"{self.sheet.name} has no column to predict from.{why} Give a column's kind in "
                 "data.columns, or set data.delimiter if the columns were not told apart."
             )
         return inputs
@@ -127,15 +128,15 @@ class Roles:
                 return "category"
         if is_numeric:
             return "category" if column.is_few_codes(MOST_NUMBERED_CLASSES) else "number"
-        given = self.params.data.changed("label_separator")
-        separator = self.params.data.label_separator if given else label_separator_in(column)
-        if separator and column.values.str.contains(separator, regex=False).any():
-            self.label_separator = separator
-            return "labels"
-        return "category"
+        return "labels" if self._separator_in(column) else "category"
+
+    def _separator_in(self, column: Column) -> str | None:
+        data = self.params.data
+        separator = data.label_separator if data.changed("label_separator") else _label_separator_in(column)
+        return separator if separator and column.values.str.contains(separator, regex=False).any() else None
 
 
-def label_separator_in(column: Column) -> str | None:
+def _label_separator_in(column: Column) -> str | None:
     """A mark that joins labels which also occur alone, or in other company."""
     cells = column.values[~column.missing].head(5000)
     for separator in ";|,":

@@ -69,10 +69,9 @@ class TextCodec:
         return encoded
 
     def losses(self, examples: Examples) -> list[Note]:
-        texts = examples.column(self.column).dropna()
-        count = sum(
-            len(ids) > self.length for ids in self._ids(texts[texts.str.len() > self.length].tolist())
-        )
+        # A subword is at least a byte, so shorter texts need no tokenizing.
+        texts = [text for text in examples.column(self.column).dropna() if len(text.encode()) >= self.length]
+        count = sum(len(ids) > self.length for ids in self._ids(texts))
         text = f'Cut {count:,} texts in "{self.column}" to {self.length} subwords (data.text_length).'
         return [{"kind": "truncated", "text": text, "count": count}] if count else []
 
