@@ -166,13 +166,9 @@ def stages(bench: Bench) -> Iterator[str]:
         yield f"{name}: " + ", ".join(
             f"{stage} {median(r[stage] for r in rounds):.2f}" for stage in rounds[0]
         )
-    gradbook(
-        bench.project(
-            "digits", with_changes(load_params(ROOT / "params.yaml"), {"train.runs": 5, "train.epochs": 2})
-        ),
-        "train",
-    )
-    yield f"five runs, seconds each: {read(bench.work / 'digits' / 'reports' / 'timing.json')['seconds_per_run']}"
+    five = with_changes(load_params(ROOT / "params.yaml"), {"train.runs": 5, "train.epochs": 2})
+    gradbook(folder := bench.project("digits", five), "train")
+    yield f"five runs, seconds each: {read(folder / 'reports' / 'timing.json')['seconds_per_run']}"
 
 
 def growth(bench: Bench) -> Iterator[str]:

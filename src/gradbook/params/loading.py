@@ -61,11 +61,11 @@ def with_changes(params: Params, changes: Mapping[str, Any]) -> Params:
 def dotted_keys(section: type[Section] = Params, prefix: str = "") -> Iterator[str]:
     for name, field in section.model_fields.items():
         yield prefix + name
-        if inner := _section_in(field.annotation):
+        if inner := section_in(field.annotation):
             yield from dotted_keys(inner, f"{prefix}{name}.")
 
 
-def _section_in(annotation: Any) -> type[Section] | None:
+def section_in(annotation: Any) -> type[Section] | None:
     for member in (annotation, *typing.get_args(annotation)):
         if isinstance(member, type) and issubclass(member, Section):
             return member if member.model_config["extra"] == "forbid" else None
