@@ -110,7 +110,7 @@ def predict_differs(source: Path, project: Path, prepared: Prepared) -> int:
     origins = prepared.rows("dev")["origin"]
     files = origins.str.replace(r"(:\w+)?, row \d+$", "", regex=True).unique()
     printed = gradbook(folder, "predict", "--model", project / "models", *files)
-    answers = pd.read_csv(io.StringIO(printed), index_col="input", float_precision="round_trip").loc[origins]
+    answers = pd.read_csv(io.StringIO(printed), index_col="input").loc[origins]
     stored = Stored.read(project / "reports" / "evaluation", prepared.summary["fingerprint"], "evaluate")
     scored = Bundle(project / "models").task.decode(stored.arrays["dev"])
     return int((answers.to_numpy() != scored.to_numpy()).any(axis=1).sum())

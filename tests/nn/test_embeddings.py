@@ -33,12 +33,12 @@ def test_piecewise_linear_interpolates_between_quantiles():
     np.testing.assert_allclose(embedded[:, 1], np.interp(x, [0, 1], [0, 7]))
 
 
-def test_each_column_has_its_own_vectors_and_unseen_ones_start_at_zero():
-    layer = ColumnEmbedding([2, 3], width=4)
-    embedded, table = np.asarray(layer(np.array([[1, 1], [0, 0]]))), layer.embeddings.numpy()
-    np.testing.assert_array_equal(embedded[0], table[[1, 3]])
-    assert embedded[0].all()
-    assert not embedded[1].any()
+def test_each_column_has_its_own_vectors_and_rare_ids_count_for_less():
+    layer = ColumnEmbedding([2, 3], width=1, doubt=1)
+    layer.adapt(np.array([[1, 1], [1, 2], [1, 2]]))
+    layer.embeddings.assign(np.array([10.0, 20, 30, 40, 60])[:, None])
+    embedded = np.asarray(layer(np.array([[1, 1], [0, 2]])))[..., 0]
+    np.testing.assert_allclose(embedded, [[20 * 9 / 16, 40 / 4], [0, 60 * 4 / 9]], rtol=1e-6)
 
 
 def test_members_see_the_features_through_their_own_scales():

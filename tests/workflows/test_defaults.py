@@ -27,7 +27,7 @@ def test_every_suggestion_is_a_setting_that_the_task_uses(targets):
     for features, examples in itertools.product(mixes, SIZES):
         params = with_changes(Params(), suggest("classification", features, targets, examples))
         refuse_ignored_keys(params, features, [head_for(target) for target in targets])
-        assert not (params.augment.flip or params.augment.rotation or params.augment.volume)
+        assert not any([params.augment.flip, params.augment.rotation, params.augment.volume])
 
 
 @pytest.mark.parametrize("feature", FEATURES, ids=lambda feature: feature.kind)

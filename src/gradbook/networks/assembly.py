@@ -39,7 +39,7 @@ def assemble(
     others = {f.name: _standardized(inputs[f.name], f) for f in features if f not in table}
 
     if code := user_architecture(params.model):
-        given = others | ({"table": _embedded_table(table, inputs, parts)} if table else {})
+        given = others | ({"table": _embedded_table(table, inputs, parts, train)} if table else {})
         x = user_network(code, given, sum(targets.values()))
         if len(targets) == 1 and x.shape[-1] in targets.values():
             outputs = {
@@ -59,13 +59,15 @@ def assemble(
         ]
         if names.get("table") == "tabm":  # it takes the other inputs' features as further columns
             x = tabm(
-                _joined([_embedded_table(table, inputs, parts, train), *encoded]), parts, count_rows(train)
+                _joined([_embedded_table(table, inputs, parts, train, bend=True), *encoded]),
+                parts,
+                count_rows(train),
             )
             outputs = {name: _ensemble_head(x, units, name) for name, units in targets.items()}
         else:
             if table:
                 encoded.append(
-                    _architecture(names["table"])(_embedded_table(table, inputs, parts), parts, None)
+                    _architecture(names["table"])(_embedded_table(table, inputs, parts, train), parts, None)
                 )
             x = _joined(encoded)
             outputs = {name: parts.head(x, units, name) for name, units in targets.items()}
@@ -113,16 +115,18 @@ def _example(feature: Feature, train: Arrays) -> np.ndarray:
 
 
 def _embedded_table(
-    table: Sequence[Feature], inputs: Mapping[str, Any], parts: Parts, train: Arrays | None = None
+    table: Sequence[Feature], inputs: Mapping[str, Any], parts: Parts, train: Arrays, bend: bool = False
 ) -> Any:
-    """One vector per row. Given `train`, numbers are embedded too, at its quantiles."""
+    """One vector per row. With `bend`, numbers are embedded too, and not just passed on."""
     width = parts.model.embedding or int(np.clip(TABLE_WIDTH // sum(f.shape[0] for f in table), 2, 16))
     vectors = []
     for feature in table:
         x = inputs[feature.name]
         if feature.kind == "categories":
-            x = ColumnEmbedding(feature.vocabulary, width)(x)
-        elif train is not None:
+            lookup = ColumnEmbedding(feature.vocabulary, width, doubt=min(count_rows(train) / 50, 100.0))
+            lookup.adapt(train[feature.name])
+            x = lookup(x)
+        elif bend:
             # A bin needs enough rows in it to learn a slope rather than noise.
             embedding = PiecewiseLinear(width, bins=int(np.clip(count_rows(train) // 64, 1, 96)))
             embedding.adapt(_sample(feature, train))

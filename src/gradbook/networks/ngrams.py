@@ -20,7 +20,7 @@ def ngrams(tokens: Any, parts: Parts, text: Feature, outputs: int) -> Any:
     buckets = min(BUCKETS_PER_SUBWORD * vocabulary, 2**23 // width)
     bag = NgramBag(vocabulary, buckets, width, parts.model.dropout, PIECES)
     x = bag(tokens)
-    bag.adapt(getattr(text, "subwords", ()))
+    bag.adapt(text.subwords)
     for units in parts.model.units or ():
         x = parts.dropout(parts.dense(x, units))
     return x

@@ -13,7 +13,7 @@ from gradbook.tasks.supervised.heads import head_for
 
 Settings = dict[str, Any]
 
-TRUSTED_DEV = 2000  # with fewer training examples, dev is too small to pick an epoch by
+TRUSTED_DEV = 1000  # with fewer training examples, dev is too small to pick an epoch by
 
 
 def suggest(
@@ -69,13 +69,16 @@ def _audio(feature: Feature, targets: Sequence[Target], examples: int) -> Settin
 
 
 def _image(feature: Feature, targets: Sequence[Target], examples: int) -> Settings:
+    batch_size = _batch_size(0.6 * examples**0.5, most=256)
     return {
         "model.architecture": "quicknet",
         "augment.shift": min(feature.shape[:2]) // 14 if _only_classes(targets) else 0,
         **_smoothing(targets, 0.1),
-        "train.epochs": _epochs(45, examples, power=1 / 3, most=60),
-        "train.batch_size": _batch_size(0.6 * examples**0.5, most=256),
-        "train.learning_rate": 0.006,
+        "train.epochs": _epochs(40, examples, power=1 / 3, most=50),
+        "train.batch_size": batch_size,
+        "train.learning_rate": round(0.001 * batch_size**0.5, 3),
+        "train.weight_decay": 0.1,
+        "train.schedule": "linear",
     }
 
 

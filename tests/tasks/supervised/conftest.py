@@ -11,7 +11,9 @@ FEATURES = {
     "numbers": Feature("numbers", "numbers", (3,), "float32"),
     "categories": Feature("categories", "categories", (2,), "int32", vocabulary=(4, 3)),
     "image": Feature("image", "image", (8, 8, 1), "uint8", mean=(128.0,), variance=(5000.0,)),
-    "text": Feature("text", "text", (6,), "int32", vocabulary=(20,)),
+    "text": Feature(
+        "text", "text", (6,), "int32", vocabulary=(20,), subwords=tuple(f"word{n}" for n in range(20))
+    ),
     "audio": Feature("audio", "audio", (12, 5, 1), "float16", mean=(0.0,), variance=(1.0,)),
 }
 TARGETS = {

@@ -72,30 +72,39 @@ class PiecewiseLinear(keras.Layer):
 class ColumnEmbedding(keras.Layer):
     """A learned vector for each category of each column: (batch, columns) → (batch, columns, width).
 
-    Column c holds ids below `sizes[c]`. All columns share one table, and so one lookup. Id 0, which stands
-    for a missing or unseen category, starts at zero, so that it says nothing if training never meets it.
+        y = (n / (n + doubt))²·embedding(id),       where `adapt` met the id n times
+
+    Without that shrinkage, a column of rare values, such as postcodes, lets the network learn rows by heart.
+    An id that `adapt` never met says nothing. Column c holds ids below `sizes[c]`; all share one lookup.
     """
 
-    def __init__(self, sizes: Sequence[int], width: int, **kwargs: Any) -> None:
+    def __init__(self, sizes: Sequence[int], width: int, doubt: float = 100.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.sizes, self.width = tuple(sizes), width
+        self.sizes, self.width, self.doubt = tuple(sizes), width, doubt
         self._offsets = np.cumsum([0, *self.sizes[:-1]], dtype="int32")
 
     def build(self, input_shape: Sequence[Any]) -> None:
-        def initializer(shape: Sequence[int], dtype: Any) -> Any:
-            is_known = ~np.isin(np.arange(shape[0]), self._offsets)[:, None]
-            return _unit_rows(self.width)(shape, dtype) * ops.cast(is_known, dtype)
+        rows = sum(self.sizes)
+        self.trust = self.add_weight((rows, 1), "ones", name="trust", trainable=False)
+        self.embeddings = self.add_weight((rows, self.width), _unit_rows(self.width), name="embeddings")
 
-        self.embeddings = self.add_weight((sum(self.sizes), self.width), initializer, name="embeddings")
+    def adapt(self, data: np.ndarray) -> None:
+        """Count the ids of the whole training set."""
+        if not self.built:
+            self.build(data.shape)
+        columns = zip(np.transpose(data), self.sizes, strict=True)
+        counts = np.concatenate([np.bincount(ids, minlength=size) for ids, size in columns])
+        self.trust.assign((counts / np.maximum(counts + self.doubt, 1))[:, None] ** 2)
 
     def call(self, inputs: Any) -> Any:
-        return ops.take(self.embeddings, ops.cast(inputs, "int32") + self._offsets, axis=0)
+        rows = ops.cast(inputs, "int32") + self._offsets
+        return ops.take(self.embeddings, rows, axis=0) * ops.take(self.trust, rows, axis=0)
 
     def compute_output_shape(self, input_shape: Sequence[Any]) -> tuple[Any, ...]:
         return (*input_shape, self.width)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"sizes": list(self.sizes), "width": self.width}
+        return super().get_config() | {"sizes": list(self.sizes), "width": self.width, "doubt": self.doubt}
 
 
 @keras.saving.register_keras_serializable("gradbook")
