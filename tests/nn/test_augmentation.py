@@ -176,3 +176,14 @@ def test_cutout_blanks_a_square_around_any_pixel():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake()
+
+
+def test_a_resized_crop_is_a_window_inside_the_image_of_each_example_s_own():
+    coordinates = np.stack(np.meshgrid(np.arange(11.0), np.arange(21.0), indexing="ij"), -1).astype("float32")
+    cropped = np.array(layers.RandomResizedCrop(0.4, seed=0)(np.stack([coordinates] * 300), training=True))
+    first, last = cropped[:, 0, 0], cropped[:, -1, -1]
+    kept = (last - first) / (10, 20)
+    np.testing.assert_allclose([kept.min(0), kept.max(0)], [[0.6, 0.6], [1, 1]], atol=0.02)
+    # Past an edge the reflection would bend the ramp.
+    np.testing.assert_allclose(cropped, first[:, None, None] + kept[:, None, None] * coordinates, atol=1e-3)
+    assert (first.max(0) > (3, 6)).all()

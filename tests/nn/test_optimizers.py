@@ -166,3 +166,12 @@ def test_xla_compiles_the_same_step(make):
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake()
+
+
+def test_rate_factors_scale_each_variable_s_step_and_decay_and_are_saved():
+    kernels = [keras.Variable([[1.0]], name="kernel") for _ in range(2)]
+    saved = optimizers.SGD(0.1, weight_decay=0.5, rate_factors=[0.1, 1]).get_config()
+    optimizers.SGD.from_config(saved).apply([ops.array([[2.0]])] * 2, kernels)
+    assert [kernel.numpy().item() for kernel in kernels] == pytest.approx([0.995 - 0.02, 0.95 - 0.2])
+    with pytest.raises(ValueError, match="one for each"):
+        optimizers.SGD.from_config(saved).build(kernels[:1])

@@ -45,6 +45,7 @@ def train(strategy, make_optimizer):
             [
                 keras.Input((6, 6, 1)),
                 layers.RandomShift(1),
+                layers.Mixup(1.0),
                 keras.layers.Conv2D(16, 3, padding="same", use_bias=False),
                 layers.BatchNorm(synchronized=True),
                 layers.Dropout(0.3),

@@ -32,6 +32,10 @@ LAYERS = {
     "RandomBrightness": (lambda: layers.RandomBrightness(0.2), IMAGES),
     "RandomContrast": (lambda: layers.RandomContrast(0.2), IMAGES),
     "RandomCutout": (lambda: layers.RandomCutout(2), IMAGES),
+    "RandomResizedCrop": (lambda: layers.RandomResizedCrop(0.3), IMAGES),
+    "Mixup": (lambda: layers.Mixup(1.0), IMAGES),
+    "ResidualBlock": (lambda: layers.ResidualBlock(3, strides=2, activation="prelu"), IMAGES),
+    "InceptionBlock": (lambda: layers.InceptionBlock((1, 2, 1, 1), normalization=None), IMAGES),
 }
 rng = np.random.default_rng(0)
 LABELS = rng.integers(3, size=48)
@@ -44,7 +48,10 @@ TAGS = np.maximum(TOKENS - 1, 0)
 def test_every_layer_passes_the_public_checks(name):
     make, shape = LAYERS[name]
     check_layer(make(), shape)
-    if name != "RandomRotation":  # TensorFlow only approximates the gradient of a warp
+    if name not in (
+        "RandomRotation",
+        "RandomResizedCrop",
+    ):  # TensorFlow only approximates the gradient of a warp
         assert check_gradients(make(), shape, directions=1) < 1e-6
 
 

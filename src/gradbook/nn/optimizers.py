@@ -6,7 +6,8 @@ kernels only, never biases, normalization scales or PReLU slopes:
     weight_decay=λ    before the step, w ← (1 - η·λ)·w
     proximal_l1=λ     after the step, w ← sign(w)·max(|w| - η·λ, 0), which gives exact zeros
 
-Under `tf.distribute`, gradients are summed over the replicas before they are clipped.
+`rate_factors` multiplies η for each trainable variable in turn, so that pretrained layers can learn
+more slowly than a new head. Under `tf.distribute`, gradients are summed over the replicas before they are clipped.
 """
 
 import re
@@ -44,6 +45,7 @@ class _Optimizer(keras.optimizers.Optimizer):
         *args: Any,
         proximal_l1: float | None = None,
         decay_exclusions: dict[str, list[Any]] | None = None,
+        rate_factors: Sequence[float] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate if callable(learning_rate) else float(learning_rate), *args, **kwargs)
@@ -51,6 +53,7 @@ class _Optimizer(keras.optimizers.Optimizer):
             if value is not None and not value >= 0:
                 raise ValueError(f"`{name}` must be 0 or more, but is {value}.")
         self.proximal_l1 = proximal_l1
+        self.rate_factors = None if rate_factors is None else tuple(map(float, rate_factors))
         saved = decay_exclusions or {}
         self._excluded_names = tuple(saved.get("names", ()))
         self._excluded_paths = tuple(saved.get("paths", ()))
@@ -77,6 +80,11 @@ class _Optimizer(keras.optimizers.Optimizer):
         if self.built:
             return
         variables = list(variables)
+        if self.rate_factors is not None and len(self.rate_factors) != len(variables):
+            raise ValueError(
+                f"`rate_factors` has {len(self.rate_factors)} entries, but needs one for each of the "
+                f"{len(variables)} trainable variables."
+            )
         super().build(variables)
         names = self._slot_names()
         self._slots = list(self.add_optimizer_variables(variables, names)) if names else []
@@ -108,13 +116,14 @@ class _Optimizer(keras.optimizers.Optimizer):
     def _backend_update_step(
         self, grads: Sequence[Any], trainable_variables: Sequence[Any], learning_rate: Any
     ) -> None:
-        by_dtype: dict[Any, list[tuple[int, Any, Any]]] = {}
+        groups: dict[Any, list[tuple[int, Any, Any]]] = {}
         for grad, variable in zip(grads, trainable_variables, strict=True):
-            entry = (self._get_variable_index(variable), variable, ops.cast(grad, variable.dtype))
-            by_dtype.setdefault(variable.dtype, []).append(entry)
-        for dtype, entries in by_dtype.items():
+            position = self._get_variable_index(variable)
+            group = (variable.dtype, self.rate_factors[position] if self.rate_factors else 1)
+            groups.setdefault(group, []).append((position, variable, ops.cast(grad, variable.dtype)))
+        for (dtype, factor), entries in groups.items():
             positions, variables, cast_grads = map(list, zip(*entries, strict=True))
-            rate = ops.cast(learning_rate, dtype)
+            rate = ops.cast(learning_rate if factor == 1 else learning_rate * factor, dtype)
             decayed = [variable for position, variable, _ in entries if position in self._decayed_positions]
             if self.weight_decay and decayed:
                 kernels.scale_variables(decayed, 1 - rate * self.weight_decay)
@@ -131,7 +140,7 @@ class _Optimizer(keras.optimizers.Optimizer):
             "paths": list(self._excluded_paths),
             "positions": list(self._excluded_positions),
         }
-        own = {name: getattr(self, name) for name in (*self._options, "proximal_l1")}
+        own = {name: getattr(self, name) for name in (*self._options, "proximal_l1", "rate_factors")}
         return super().get_config() | own | {"decay_exclusions": exclusions}
 
 

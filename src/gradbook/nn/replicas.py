@@ -1,11 +1,14 @@
-"""Random draws that do not depend on how a batch is divided among replicas."""
+"""Random draws, and pairs of rows, that do not depend on how a batch is divided among replicas."""
 
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import keras
 from keras import ops
+
+from gradbook.nn import kernels
 
 _thread = threading.local()  # tf.distribute runs each replica in a thread of its own
 
@@ -33,3 +36,17 @@ def draw_rows(draw: Callable[[Any], Any], rows: Any) -> Any:
         return draw(rows)
     first_row, global_batch = (n if isinstance(n, int) else ops.cast(n, "int32") for n in share)
     return ops.take(draw(global_batch), first_row + ops.arange(rows, dtype="int32"), axis=0)
+
+
+def next_rows(x: Any) -> Any:
+    """For each of this replica's rows of `x`, the next one in the whole batch. The last gets the first."""
+    share = getattr(_thread, "share", None)
+    own = ops.arange(ops.shape(x)[0], dtype="int32")
+    if share is None:
+        return ops.take(x, (own + 1) % ops.shape(x)[0], axis=0)
+    first_row, global_batch = (ops.cast(n, "int32") for n in share)
+    # Each replica puts its rows in their place among zeros, so the sum is the whole batch.
+    wide = ops.cast(x, "float64" if keras.backend.standardize_dtype(x.dtype) == "float64" else "float32")
+    placed = ops.segment_sum(wide, first_row + own, global_batch)
+    whole = kernels.sum_across_replicas([placed])[0]
+    return ops.cast(ops.take(whole, (first_row + own + 1) % global_batch, axis=0), x.dtype)

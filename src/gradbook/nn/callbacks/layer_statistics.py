@@ -98,7 +98,9 @@ class LayerStatistics(keras.callbacks.Callback):
         return dict(zip(map(id, weights), gradients, strict=True))
 
     def _describe(self, layer: keras.Layer, output: np.ndarray) -> dict[str, Any]:
-        activation = getattr(getattr(layer, "activation", None), "__name__", None)
+        activation = getattr(layer, "activation", None)
+        if not isinstance(activation, str):  # a block keeps the name, and Keras's layers the function
+            activation = getattr(activation, "__name__", None)
         if isinstance(layer, keras.layers.ReLU) and not layer.negative_slope:
             activation = "relu"
         values = output[np.isfinite(output)]

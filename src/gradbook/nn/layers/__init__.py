@@ -2,10 +2,12 @@
 
 from gradbook.nn.layers.augmentation import RandomBrightness, RandomContrast, RandomCutout
 from gradbook.nn.layers.batch_norm import BatchNorm
+from gradbook.nn.layers.blocks import InceptionBlock, ResidualBlock
 from gradbook.nn.layers.columns import ColumnEmbedding, MemberScale, PiecewiseLinear
 from gradbook.nn.layers.dropout import Dropout
 from gradbook.nn.layers.example_norms import GroupNorm, InstanceNorm, LayerNorm
-from gradbook.nn.layers.geometry import RandomCrop, RandomFlip, RandomRotation, RandomShift
+from gradbook.nn.layers.geometry import RandomCrop, RandomFlip, RandomResizedCrop, RandomRotation, RandomShift
+from gradbook.nn.layers.mixup import Mixup
 from gradbook.nn.layers.ngram_bag import NgramBag
 from gradbook.nn.layers.prelu import PReLU
 from gradbook.nn.layers.standardize import Standardize
@@ -15,9 +17,11 @@ __all__ = [
     "ColumnEmbedding",
     "Dropout",
     "GroupNorm",
+    "InceptionBlock",
     "InstanceNorm",
     "LayerNorm",
     "MemberScale",
+    "Mixup",
     "NgramBag",
     "PReLU",
     "PiecewiseLinear",
@@ -26,7 +30,9 @@ __all__ = [
     "RandomCrop",
     "RandomCutout",
     "RandomFlip",
+    "RandomResizedCrop",
     "RandomRotation",
     "RandomShift",
+    "ResidualBlock",
     "Standardize",
 ]

@@ -198,18 +198,13 @@ class RandomCrop(Augmentation):
         return super().get_config() | {"height": self.height, "width": self.width}
 
 
-@keras.saving.register_keras_serializable("gradbook")
-class RandomRotation(Augmentation):
-    """Turn each image about its centre by 2π·u, with u ~ Uniform(-factor, factor).
-
-    As in Keras, `factor` is a share of a full turn, or a pair of them; PyTorch counts degrees.
-    """
+class _Warp(Augmentation):
+    """An affine map about the centre. A subclass writes `_matrix`."""
 
     moves_pixels = True
 
     def __init__(
         self,
-        factor: Factor,
         fill_mode: str = "reflect",
         interpolation: str = "bilinear",
         seed: int | None = None,
@@ -220,28 +215,27 @@ class RandomRotation(Augmentation):
         super().__init__(seed, data_format, **kwargs)
         check_choice("fill_mode", fill_mode, _FILL_MODES)
         check_choice("interpolation", interpolation, ("nearest", "bilinear"))
-        self.factor = interval(factor)
         self.fill_mode = fill_mode
         self.interpolation = interpolation
         self.fill_value = fill_value
         self.supports_jit = keras.backend.backend() != "tensorflow"  # XLA lacks TensorFlow's warp
 
+    def _matrix(self, uniform: Any, x: Any, y: Any) -> list[Any]:
+        """The six entries that send a pixel of the output to its place in the input. (x, y) is the centre."""
+        raise NotImplementedError
+
     def transform(self, images: Any, uniform: Any, interpolation: str | None = None) -> Any:
-        low, high = self.factor
-        angle = 2 * math.pi * (low + (high - low) * uniform[:, 0])
-        cos, sin, zero = ops.cos(angle), ops.sin(angle), ops.zeros_like(angle)
-        y, x = ((ops.cast(size, "float32") - 1) / 2 for size in ops.shape(images)[1:3])  # the centre
-        # Each row sends a pixel of the output to its place in the input.
-        matrix = [cos, -sin, x - cos * x + sin * y, sin, cos, y - sin * x - cos * y, zero, zero]
-        turned = ops.image.affine_transform(
+        y, x = ((ops.cast(size, "float32") - 1) / 2 for size in ops.shape(images)[1:3])
+        zero = ops.zeros_like(uniform[:, 0])
+        warped = ops.image.affine_transform(
             ops.cast(images, statistics_dtype(images.dtype)),
-            ops.stack(matrix, axis=1),
+            ops.stack([*self._matrix(uniform, x, y), zero, zero], axis=1),
             interpolation or self.interpolation,
             self.fill_mode,
             self.fill_value,
             data_format="channels_last",
         )
-        return cast_back(turned, images)
+        return cast_back(warped, images)
 
     def transform_masks(self, masks: Any, uniform: Any) -> Any:
         return self.transform(masks, uniform, "nearest")  # a blend of two classes is no class
@@ -249,3 +243,44 @@ class RandomRotation(Augmentation):
     def get_config(self) -> dict[str, Any]:
         names = ("factor", "fill_mode", "interpolation", "fill_value")
         return super().get_config() | {name: getattr(self, name) for name in names}
+
+
+@keras.saving.register_keras_serializable("gradbook")
+class RandomRotation(_Warp):
+    """Turn each image about its centre by 2π·u, with u ~ Uniform(-factor, factor).
+
+    As in Keras, `factor` is a share of a full turn, or a pair of them; PyTorch counts degrees.
+    `fill_mode`, `interpolation` and `fill_value` are Keras's too.
+    """
+
+    def __init__(self, factor: Factor, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.factor = interval(factor)
+
+    def _matrix(self, uniform: Any, x: Any, y: Any) -> list[Any]:
+        low, high = self.factor
+        angle = 2 * math.pi * (low + (high - low) * uniform[:, 0])
+        cos, sin = ops.cos(angle), ops.sin(angle)
+        return [cos, -sin, x - cos * x + sin * y, sin, cos, y - sin * x - cos * y]
+
+
+@keras.saving.register_keras_serializable("gradbook")
+class RandomResizedCrop(_Warp):
+    """Cut a window from anywhere in each image, and stretch it back to the image's size.
+
+    Its height and width are each 1 - u of the image's, with its own u ~ Uniform(0, factor).
+    PyTorch's draws an area and an aspect ratio instead.
+    """
+
+    draws = 4
+
+    def __init__(self, factor: float, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not 0 <= factor < 1:
+            raise ValueError(f"`factor` must be at least 0 and below 1, but is {factor}.")
+        self.factor = factor
+
+    def _matrix(self, uniform: Any, x: Any, y: Any) -> list[Any]:
+        across, down = self.factor * uniform[:, 0], self.factor * uniform[:, 1]  # the shares cut off
+        left, top = 2 * x * across * uniform[:, 2], 2 * y * down * uniform[:, 3]
+        return [1 - across, 0 * left, left, 0 * top, 1 - down, top]
