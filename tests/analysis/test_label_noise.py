@@ -65,9 +65,11 @@ def test_one_noisy_label_among_several_is_found():
     assert noise_floor(target, [Opinion("a model", truth, margins)]).share == pytest.approx(0.2, abs=0.04)
 
 
-def test_disbelief_is_the_margin_against_the_label_and_skips_missing_ones():
-    logits = np.array([[3.0, 1.0, 0.0]] * 3)
-    assert disbelief(classes(3), np.array([0, 2, -1]), logits).tolist() == [-2, 3, -np.inf]
+def test_disbelief_is_the_log_odds_against_the_label_and_skips_missing_ones():
+    logits = np.log([[0.8, 0.1, 0.1]] * 3)
+    assert disbelief(classes(3), np.array([0, 2, -1]), logits).tolist() == pytest.approx(
+        [np.log(1 / 4), np.log(9), -np.inf]
+    )
 
 
 def test_the_interval_of_a_share_is_wilsons():

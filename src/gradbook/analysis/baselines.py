@@ -26,15 +26,21 @@ def baseline_outputs(
     name: str, target: Target, train: Vectors, truth: np.ndarray, new: Vectors
 ) -> np.ndarray:
     """Fit on `train`, leaving out missing labels, and give (rows of `new`, outputs)."""
+    if name == "blend":
+        trees, line = (
+            baseline_outputs(each, target, train, truth, new) for each in ("boosted", "cautious_linear")
+        )
+        return (trees + line) / 2
     if target.kind == "number":
         known = np.flatnonzero(~np.isnan(truth))
         values = (truth[known] - target.mean) / target.deviation
         if len(known) < 2:
             return np.zeros((len(new), 1), np.float32)
-        return _fit(name, train[known], values, classes=0)(new)[:, None].astype(np.float32)
+        return _fit(name, train[known], values, classes=0, trees=1)(new)[:, None].astype(np.float32)
+    count = len(target.classes)
     if target.kind == "class":
-        return _log_probabilities(name, train, truth, len(target.classes), new)
-    pairs = [_log_probabilities(name, train, column, 2, new) for column in truth.T]
+        return _log_probabilities(name, train, truth, count, count if count > 2 else 1, new)
+    pairs = [_log_probabilities(name, train, column, 2, count, new) for column in truth.T]
     return np.stack([pair[:, 1] - pair[:, 0] for pair in pairs], axis=1)
 
 
@@ -50,22 +56,23 @@ def out_of_fold_outputs(name: str, target: Target, train: Vectors, truth: np.nda
 
 
 def _log_probabilities(
-    name: str, train: Vectors, truth: np.ndarray, classes: int, new: Vectors
+    name: str, train: Vectors, truth: np.ndarray, classes: int, trees: int, new: Vectors
 ) -> np.ndarray:
     known = np.flatnonzero(truth >= 0)
     probabilities = np.zeros((len(new), classes))
     if len(np.unique(truth[known])) > 1:
-        probabilities = _fit(name, train[known], truth[known], classes)(new)
+        probabilities = _fit(name, train[known], truth[known], classes, trees)(new)
     else:
         probabilities[:, truth[known]] = 1
     floor = 1 / (NEIGHBOURS * classes) if name == "neighbours" else 1e-6
     return np.log(probabilities + floor).astype(np.float32)
 
 
-def _fit(name: str, train: Vectors, truth: np.ndarray, classes: int) -> Callable[[Vectors], np.ndarray]:
-    """`classes` is 0 for a number."""
-    trees_per_round = classes if classes > 2 else 1
-    most = {"boosted": TREE_CELLS // (train.compact.shape[1] * trees_per_round), "neighbours": 0}
+def _fit(
+    name: str, train: Vectors, truth: np.ndarray, classes: int, trees: int
+) -> Callable[[Vectors], np.ndarray]:
+    """`classes` is 0 for a number. `trees` is how many a round of boosting costs, over the whole target."""
+    most = {"boosted": TREE_CELLS // (train.compact.shape[1] * trees), "neighbours": 0}
     rows = fixed_sample(len(train), max(most.get(name, len(train)), FEWEST_ROWS))
     train, truth = train[rows], truth[rows]
 
@@ -75,7 +82,7 @@ def _fit(name: str, train: Vectors, truth: np.ndarray, classes: int) -> Callable
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # near enough for a baseline
         warnings.filterwarnings("ignore", "The number of unique classes")
-        model = _estimator(name, train, classes).fit(matrix(train), truth)
+        model = _estimator(name, train, classes, trees).fit(matrix(train), truth)
 
     def predict(new: Vectors) -> np.ndarray:
         if not classes:
@@ -87,7 +94,7 @@ def _fit(name: str, train: Vectors, truth: np.ndarray, classes: int) -> Callable
     return predict
 
 
-def _estimator(name: str, train: Vectors, classes: int) -> Any:
+def _estimator(name: str, train: Vectors, classes: int, trees: int) -> Any:
     if name == "majority":
         return DummyClassifier() if classes else DummyRegressor()
     if name in ("linear", "cautious_linear"):
@@ -96,8 +103,8 @@ def _estimator(name: str, train: Vectors, classes: int) -> Any:
     if name == "neighbours":
         count = max(1, min(NEIGHBOURS, len(train) // (2 * max(classes, 2))))
         return (KNeighborsClassifier if classes else KNeighborsRegressor)(count, algorithm="brute")
-    # Each class costs a tree per round, so many classes get fewer and bolder rounds.
-    rounds = int(np.clip(200 // max(classes, 1), 10, 100))
+    # Many classes get fewer and bolder rounds, to stay quick.
+    rounds = int(np.clip(200 // trees, 10, 100))
     return (HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor)(
         max_iter=rounds,
         learning_rate=min(10 / rounds, 0.3),

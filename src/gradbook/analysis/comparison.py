@@ -16,8 +16,8 @@ from gradbook.analysis.resampling import Resampled
 
 Verdict = Literal["better", "worse", "noise"]
 
-# Seed spreads to assume, each above what small networks typically show.
-RATE_SPREAD = 0.015  # times sqrt(p (1 - p)): 0.2 points at 98%, 0.5 at 86%
+# Seed spreads to assume, at the high end of what small networks show.
+RATE_SPREAD = 0.024  # times (p (1 - p))^0.75: 0.13 points at 98%, 0.5 at 86%, 0.8 at 60%
 ERROR_SPREAD = 0.02  # of an error in the target's units
 OTHER_SPREAD = 0.05  # of a loss, or of a score that we know nothing about
 RATES = ("accuracy", "precision", "recall", "f1", "roc_auc", "average_precision", "map50", "mean_iou", "dice")
@@ -74,7 +74,7 @@ def seed_spread(score: Resampled) -> float:
 
 def assumed_spread(name: str, value: float) -> float:
     if name.endswith(RATES) and 0 <= value <= 1:
-        return RATE_SPREAD * math.sqrt(value * (1 - value))
+        return RATE_SPREAD * (value * (1 - value)) ** 0.75
     if name.endswith("r2"):
         return 2 * ERROR_SPREAD * abs(1 - value)
     return (ERROR_SPREAD if name.endswith(("rmse", "mae")) else OTHER_SPREAD) * abs(value)

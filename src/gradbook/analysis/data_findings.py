@@ -11,7 +11,7 @@ from gradbook.data.prepared import Prepared
 from gradbook.features.schema import Target
 from gradbook.params import Params
 
-SHARED = 0.02  # of a held-out split. Most public data sets repeat a few examples, to no visible effect
+SHARED = 0.015  # of a held-out split. Most public data sets repeat a few examples, to no visible effect
 RARE = 5  # a class is rare when another is this many times as common
 
 
@@ -20,8 +20,10 @@ def shared_examples(prepared: Prepared) -> Iterator[Finding]:
     if prepared.summary["natural_repeats"]:
         return
     hashes = {split: prepared.arrays(split)["example_hash"] for split in prepared.splits}
+    is_dev_supplied = prepared.summary["splits"]["dev"]["origin"].startswith("supplied")
+    supplied = hashes["dev" if is_dev_supplied or "test" not in hashes else "test"]
     for note in prepared.summary["notes"]:
-        if note["kind"] == "duplicates" and _is_many(note["count"], len(hashes["dev"])):
+        if note["kind"] == "duplicates" and _is_many(note["count"], len(supplied)):
             evidence = f"The splits as supplied share examples. {note['text']}"
             advice = (
                 "These scores are safe, as the copies were not trained on. Find how they got there: "

@@ -53,9 +53,7 @@ def study_data(prepared: Prepared, features: Sequence[Feature], targets: Sequenc
 def _best_judge(features: Sequence[Feature]) -> str:
     """The quick model that usually does best on this kind of input."""
     kinds = {feature.kind for feature in features}
-    return (
-        "cautious_linear" if "text" in kinds else "neighbours" if kinds <= {"image", "audio"} else "boosted"
-    )
+    return "cautious_linear" if "text" in kinds else "neighbours" if kinds <= {"image", "audio"} else "blend"
 
 
 def _shift(prepared: Prepared, features: Sequence[Feature]) -> float | None:
@@ -123,6 +121,8 @@ def _error_without(columns: list[str], features: Sequence[Feature], target: Targ
         if is_table([feature]):
             blanked[feature.name] = train[feature.name] * ~np.isin(feature.columns, columns)
     vectors = fit_vectorizer(features, blanked)(blanked)
-    outputs = out_of_fold_outputs(_best_judge(features), target, vectors, train[target.name])
+    outputs = out_of_fold_outputs(
+        "boosted" if is_table(features) else _best_judge(features), target, vectors, train[target.name]
+    )
     guesses = outputs if target.kind == "number" else special.softmax(outputs, axis=1)
     return leaks.error_left(target, train[target.name], guesses)

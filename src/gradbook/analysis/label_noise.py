@@ -127,9 +127,9 @@ def wilson_interval(hits: int, count: int, z: float = 1.96) -> tuple[float, floa
 
 
 def disbelief(target: Target, truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    """How strongly the outputs speak against each label: above zero where they prefer another answer.
+    """How strongly the outputs speak against each label.
 
-    For classes this is the best other logit minus the label's; for a number, the standardized distance.
+    For classes this is the log odds that the label is wrong; for a number, the standardized distance.
     """
     if target.kind == "number":
         distance = np.abs(outputs[:, 0] - (truth - target.mean) / target.deviation)
@@ -137,11 +137,13 @@ def disbelief(target: Target, truth: np.ndarray, outputs: np.ndarray) -> np.ndar
     if target.kind == "labels":
         return np.where(truth >= 0, np.where(truth == 1, -outputs, outputs), -np.inf).max(axis=1)
     is_label = truth[:, None] == np.arange(outputs.shape[1])
-    rival = np.where(is_label, -np.inf, outputs).max(axis=1)
+    rival = special.logsumexp(np.where(is_label, -np.inf, outputs), axis=1)
     return np.where(truth >= 0, rival - outputs[np.arange(len(truth)), truth], -np.inf)
 
 
-def joint_outputs(network: np.ndarray, second_opinion: np.ndarray, overfit: float) -> np.ndarray:
-    """The network knows more, but the further it overfits, the more it repeats the labels it was given."""
-    trust = np.clip(1 - overfit, 0.3, 0.7)
-    return trust * network + (1 - trust) * second_opinion
+def joint_outputs(
+    network: np.ndarray, second: np.ndarray, second_weight: float, overfit: float
+) -> np.ndarray:
+    """The further the network overfits, the more it just repeats the labels, and the less it counts."""
+    trust = (1 - second_weight) * (1 - np.clip(overfit, 0, 1) / 2)
+    return trust * network + (1 - trust) * second

@@ -8,6 +8,7 @@ from gradbook.analysis.findings import Finding, Urgency, show_number
 from gradbook.analysis.remedies import Remedies
 
 Z = 1.96
+FAIR_DEV = 200  # with fewer examples, whatever dev picks is mostly luck
 MATERIAL = 0.1  # of the dev error: a smaller gap is not worth acting on, however sure
 
 
@@ -126,7 +127,7 @@ class Ladder:
                 f" Early stopping hides part of this: by the last epoch, train was down to about "
                 f"{self.measure.show(fitted.error)}."
             )
-        advice, changes = remedies.for_variance()
+        advice, changes = remedies.for_variance(can_pick_epoch=self.rungs["dev"].examples >= FAIR_DEV)
         return Finding("variance", evidence, advice, changes, Urgency.GAP, gap)
 
     def _mismatch(self) -> Finding | None:

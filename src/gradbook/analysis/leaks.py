@@ -20,11 +20,18 @@ def near_duplicates(train: Vectors, held_out: Vectors, ratio: float) -> tuple[np
     Distances mean little alone, so a twin must be within `ratio` of the distance to the crowd around it.
     """
     rows = fixed_sample(len(held_out), QUERIES)
-    if len(train) < 3 * CROWD:
+    if min(len(train), len(held_out)) <= CROWD:
         return rows[:0], rows[:0], len(rows)
-    index = NearestNeighbors(n_neighbors=CROWD, algorithm="brute").fit(train.wide)
-    distances, neighbours = index.kneighbors(held_out.wide[rows])
-    crowd = np.minimum(distances[:, -1], np.median(distances[:, -1]))  # an outlier's crowd is far away
+    (distances, neighbours), (to_held_out, _) = (
+        NearestNeighbors(n_neighbors=CROWD + 1, algorithm="brute")
+        .fit(side.wide)
+        .kneighbors(held_out.wide[rows])
+        for side in (train, held_out)
+    )
+    # Where examples are few, the 10th neighbour is of another kind altogether, so the crowd is smaller.
+    size = int(np.clip((len(train) + len(held_out)) // 400, 3, CROWD))
+    crowd = np.sort(np.hstack([distances, to_held_out[:, 1:]]), axis=1)[:, size - 1]
+    crowd = np.minimum(crowd, np.median(crowd))  # an outlier's crowd is far away
     close = distances[:, 0] < ratio * crowd
     return rows[close], neighbours[close, 0], len(rows)
 

@@ -60,10 +60,10 @@ class Remedies:
         steps.append("train for longer")
         return f"{_listed(steps)}. More data will not help.", changes
 
-    def for_variance(self) -> Remedy:
+    def for_variance(self, can_pick_epoch: bool = True) -> Remedy:
         model, train, augment = self.params.model, self.params.train, self.params.augment
         changes: dict[str, Any] = {}
-        if getattr(train, "examples", None):
+        if train.examples:
             return "Train on all the data that there is.", {"train.examples": None}
         if "image" in self.inputs and not augment.shift:
             changes["augment.shift"] = 2
@@ -78,8 +78,8 @@ class Remedies:
             if train.weight_decay < 1:
                 changes["train.weight_decay"] = _tidy(min(max(10 * train.weight_decay, 0.1), 1.0))
             steps += ["regularize more"] if changes else []
-        if train.patience is None:
-            changes["train.patience"] = max(5, train.epochs // 4)
+        if train.patience is None and can_pick_epoch:
+            changes["train.patience"] = max(5, train.epochs * 3 // 4)  # the rate falls, so gains come late
             steps.append("stop at the best epoch")
         more_data = "More training data is the surest cure."
         return f"{_listed(steps)}. {more_data}" if steps else more_data, changes

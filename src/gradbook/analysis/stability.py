@@ -23,9 +23,9 @@ def stability_findings(
     rate = remedies.params.train.learning_rate
     stuck = [*_stuck_units(layers), *_uneven_gradients(layers)]
     climbs, swollen = list(_climbing_loss(losses)), list(_swollen_weights(layers))
-    # Weights also grow over a long healthy run, so they count only against a rate that is high anyway.
-    is_high = rate >= 10 * remedies.usual_rate
-    if (is_high and (stuck or climbs or swollen)) or (climbs and underfits):
+    # Under normalization, weights swell in healthy runs too, so they count only against an extreme rate.
+    excess = rate / remedies.usual_rate
+    if (excess >= 30 and swollen) or (excess >= 10 and (stuck or climbs)) or (climbs and underfits):
         advice, changes = remedies.for_high_rate()
         evidence = " ".join([f"A learning rate of {rate:g} looks too high.", *climbs, *swollen, *stuck])
         yield Finding("unstable", evidence, advice, changes, Urgency.TRAINING_BROKEN)

@@ -36,14 +36,9 @@ class Casebook:
         return str(self._rows(case.split)["origin"].iloc[case.row])
 
     def values(self, case: Case) -> dict[str, str]:
-        rows = self._rows(case.split)
-        names = {
-            name: f"{name} (column)" if f"{name} (column)" in rows else name
-            for name in self._preprocessing.inputs
-        }
-        return {
-            name: show_value(rows[stored].iloc[case.row]) for name, stored in names.items() if stored in rows
-        }
+        row = self._rows(case.split).iloc[case.row].to_dict()
+        inputs = self._preprocessing.inputs
+        return {name: show_value(row.get(f"{name} (column)", row[name])) for name in inputs if name in row}
 
     def pictures(self, case: Case) -> list[str]:
         features = [feature for feature in self._preprocessing.features if feature.kind in ("image", "audio")]

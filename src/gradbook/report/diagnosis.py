@@ -9,7 +9,7 @@ import numpy as np
 
 from gradbook.analysis.comparison import paired_variance
 from gradbook.analysis.findings import Finding, most_important_first, show_number
-from gradbook.analysis.ladder import Ladder, Reference, Rung, Shift
+from gradbook.analysis.ladder import FAIR_DEV, Ladder, Reference, Rung, Shift
 from gradbook.analysis.resampling import DevRecord, Resampled
 from gradbook.analysis.scoring import resample_score, rung
 from gradbook.analysis.stability import stability_findings
@@ -179,7 +179,7 @@ class Diagnosis:
             )
             return
         margin = dev.interval[1] - dev.error
-        if dev.examples >= 200 and margin <= max(0.2 * dev.error, 0.01 if measure.is_rate else 0):
+        if dev.examples >= FAIR_DEV and margin <= max(0.2 * dev.error, 0.01 if measure.is_rate else 0):
             return
         evidence = (
             f"With {dev.examples:,} dev examples, the {measure.label} of {measure.show(dev.error)} is "

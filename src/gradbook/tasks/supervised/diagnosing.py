@@ -33,10 +33,11 @@ if TYPE_CHECKING:
 
 RATES = ("accuracy", "balanced_accuracy", "macro_f1", "f1", "roc_auc")
 ERRORS = ("rmse", "mae")
+# What to call each second opinion, and its weight beside the network when labels are ranked.
 JUDGES = {
-    "cautious_linear": "a linear model",
-    "boosted": "boosted trees",
-    "neighbours": "a nearest-neighbour model",
+    "cautious_linear": ("a linear model", 0.5),
+    "blend": ("trees and a linear model together", 0.5),
+    "neighbours": ("a nearest-neighbour model", 0.05),
 }
 
 
@@ -97,7 +98,7 @@ class SupervisedDiagnostics(Diagnostics):
         for head in self.heads:
             truth = _labels(prepared, head)
             second = study.arrays["second_opinion"][head.name]
-            opinions = [Opinion(JUDGES[study.summary["judge"]], truth["train"], second)]
+            opinions = [Opinion(JUDGES[study.summary["judge"]][0], truth["train"], second)]
             # Dev may have been labelled with more care, and then says nothing about train's labels.
             unseen = ["train_dev", "dev"] if ladder.dev_is_like_train else ["train_dev"]
             if ladder.overfit < 0.1:
@@ -171,9 +172,13 @@ class SupervisedDiagnostics(Diagnostics):
                 outputs, rows = evaluation.arrays[split][head.logits], np.arange(len(truth))
                 if split == "train":
                     second = study.arrays["second_opinion"][head.name]
-                    outputs = joint_outputs(outputs, second, ladder.overfit)
+                    outputs = joint_outputs(
+                        outputs, second, JUDGES[study.summary["judge"]][1], ladder.overfit
+                    )
                     rows = studied_rows(prepared.arrays("train"))
                 doubted = disbelief(head.target, truth, outputs) > (0 if head.target.classes else 1)
+                if head.target.kind == "class":  # with many classes, the likeliest may still be under a half
+                    doubted &= outputs.argmax(axis=1) != truth
                 ranked += self._cases(
                     head, split, rows[doubted], truth[doubted], head.predict(outputs[doubted], {})
                 )
