@@ -34,6 +34,8 @@ _IGNORED_BY_GIT = (
     "/data/raw/",
     "/reports/timing.json",
     "/reports/constraints.json",
+    "/reports/explanations/",
+    "/reports/attack/",
     "/dvc_plots/",
 )
 
