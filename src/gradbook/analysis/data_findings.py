@@ -72,7 +72,7 @@ def telling_columns(study: Stored, params: Params) -> Iterator[Finding]:
 def wrong_labels(target: Target, opinions: Sequence[Opinion]) -> Iterator[Finding]:
     if floor := noise_floor(target, opinions):
         evidence = (
-            f"About {floor.share:.0%} ({floor.low:.0%} to {floor.high:.0%}) of the labels in "
+            f"As many as {floor.share:.0%} ({floor.low:.0%} to {floor.high:.0%}) of the labels in "
             f'"{target.column}" look wrong: {floor.wrong:,} contradict the {floor.count:,} surest answers '
             f"of {floor.judge}, and being surer does not make it more right."
         )

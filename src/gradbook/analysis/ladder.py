@@ -96,9 +96,10 @@ class Ladder:
         train, floor = self.rungs["train"], self.reference
         fitted = Rung(min(train.error, self.last_epoch_error), train.standard_error)
         gap = fitted.error - floor.rung.error
-        # Zero error is a hope, not a measurement, so it takes a wider gap to blame the network.
-        share = 0.4 if floor.assumption and floor.rung.error == 0 else MATERIAL / 2
-        if not (fitted.exceeds(floor.rung) and self._matters(gap, share)):
+        matters = self._matters(gap, MATERIAL / 2)
+        if floor.assumption and floor.rung.error == 0:  # a hope, not a measurement, so it takes a wider gap
+            matters = self._matters(gap, 0.4) and gap > 0.02
+        if not (matters and fitted.exceeds(floor.rung)):
             return None
         evidence = (
             f"The {self.measure.label} on train is {self.measure.show(train.error)}, against "
@@ -117,7 +118,7 @@ class Ladder:
             held_out, split = self.rungs["dev"], "dev"
         fitted = Rung(min(train.error, self.last_epoch_error), train.standard_error)
         gap = held_out.error - fitted.error
-        if not (held_out.exceeds(fitted) and self._matters(gap)):
+        if not (held_out.exceeds(fitted) and self._matters(gap, 2 * MATERIAL)):
             return None
         evidence = (
             f"{self._step('train', split)}: the network fits its training examples better than new ones."

@@ -21,6 +21,8 @@ class Remedies:
     params: Params
     inputs: Collection[str]  # of image, audio, text and table
     heeded: Collection[str]  # the keys of `model` that this network uses
+    can_augment: bool = True  # moving an image or speeding up a clip may change a number that it stands for
+    image_side: int = 28
 
     @property
     def usual_rate(self) -> float:
@@ -65,11 +67,12 @@ class Remedies:
         changes: dict[str, Any] = {}
         if train.examples:
             return "Train on all the data that there is.", {"train.examples": None}
-        if "image" in self.inputs and not augment.shift:
-            changes["augment.shift"] = 2
-        elif "image" in self.inputs and not augment.rotation:
+        augmentable = self.inputs if self.can_augment else ()
+        if "image" in augmentable and not augment.shift:
+            changes["augment.shift"] = max(1, self.image_side // 14)
+        elif "image" in augmentable and not augment.rotation:
             changes["augment.rotation"] = 10.0
-        if "audio" in self.inputs and not augment.speed:
+        if "audio" in augmentable and not augment.speed:
             changes["augment.speed"] = 0.1
         steps = ["augment the examples"] if changes else []
         if not changes:

@@ -144,14 +144,19 @@ class Diagnosis:
         return Reference(rungs[name], name, f"{unset} the best baseline's dev error stands in for it.")
 
     def _last_epoch_error(self, train_error: float) -> float:
-        losses, measure = self.history["loss"], self.diagnostics.measure
-        if self.kept_epoch == len(losses):
-            return train_error
-        if measure.score in self.history:
-            return measure.error(float(self.history[measure.score][-1]))
-        # An epoch's loss is a mean over its steps, so that of the kept weights lies between two epochs.
-        kept = losses[self.kept_epoch - 1 : self.kept_epoch + 1].min()
-        fall = float(losses[-1] / kept) if kept > 0 and losses[-1] >= 0 else 1.0
+        """The train error, shrunk by as much as the running error or loss fell after the kept epoch."""
+        measure = self.diagnostics.measure
+        is_logged = measure.score in self.history
+        running = (
+            np.array([*map(measure.error, self.history[measure.score])])
+            if is_logged
+            else self.history["loss"]
+        )
+        # Each is a mean over an epoch's steps, so that of the kept weights lies between two epochs.
+        kept, last = running[self.kept_epoch - 1 : self.kept_epoch + 1].min(), float(running[-1])
+        fall = float(last / kept) if kept > 0 and last >= 0 else 1.0
+        if is_logged and self.kept_epoch < len(running):
+            return min(last, train_error * fall)
         return train_error * (math.sqrt(fall) if measure.score.endswith(("rmse", "mae")) else fall)
 
     def _baseline_wins(self) -> Iterator[Finding]:
@@ -179,7 +184,7 @@ class Diagnosis:
             )
             return
         margin = dev.interval[1] - dev.error
-        if dev.examples >= FAIR_DEV and margin <= max(0.2 * dev.error, 0.01 if measure.is_rate else 0):
+        if dev.examples >= FAIR_DEV and margin <= max(0.2 * dev.error, 0.005 if measure.is_rate else 0):
             return
         evidence = (
             f"With {dev.examples:,} dev examples, the {measure.label} of {measure.show(dev.error)} is "

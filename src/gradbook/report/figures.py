@@ -86,7 +86,7 @@ def thumbnail(values: np.ndarray, kind: str) -> str:
 
 
 def _axes(across: str, up: str) -> Axes:
-    axes = Figure(figsize=(3.9, 2.6)).add_axes((0.19, 0.17, 0.77, 0.79))
+    axes = Figure(figsize=(3.9, 2.6)).add_axes((0.2, 0.17, 0.74, 0.79))
     axes.set(xlabel=across, ylabel=up)
     return axes
 

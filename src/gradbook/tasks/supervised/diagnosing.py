@@ -60,7 +60,15 @@ class SupervisedDiagnostics(Diagnostics):
         model = self.params.model
         names = () if user_architecture(model) else choose_architectures(model, self.features).values()
         heeded = {key for name in names for key in ARCHITECTURES[name].keys}
-        return Remedies(self.params, {input_kind(feature) for feature in self.features}, heeded)
+        return Remedies(
+            self.params,
+            {input_kind(feature) for feature in self.features},
+            heeded,
+            can_augment=all(head.target.classes for head in self.heads),
+            image_side=min(
+                (min(each.shape[:2]) for each in self.features if each.kind == "image"), default=0
+            ),
+        )
 
     @property
     def people_are_near_perfect(self) -> bool:
