@@ -138,7 +138,9 @@ def test_importing_gradbook_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
 
-def test_each_kind_of_input_teaches_its_own_target(tmp_path):
+@pytest.fixture
+def orders(tmp_path):
+    """A table with every kind of input and target, and the params that learn it."""
     random, rows = np.random.default_rng(0), []
     for row, (bright, high, urgent, cheap) in enumerate(random.integers(2, size=(ROWS, 4))):
         pixels = random.integers(100, size=(8, 8), dtype="uint8") + np.uint8(120 * bright)
@@ -162,15 +164,35 @@ def test_each_kind_of_input_teaches_its_own_target(tmp_path):
     columns = {"photo": "image", "clip": "audio", "note": "text", "look": "category", "tags": "labels"}
     data = {"data.path": "orders.csv", "data.target": ["look", "tags", "price"]}
     small = {"model.channels": [8, 8], "model.units": [32], "model.members": 2, "train.epochs": 20}
-    trained(tmp_path, data | small | {"data.columns": columns | {"price": "number"}, "augment.speed": 0.1})
+    augment = {"augment.speed": 0.1, "augment.noise": 0.1, "augment.volume": 3.0, "augment.shift": 1}
+    return table, data | small | augment | {"data.columns": columns | {"price": "number"}}
 
+
+def test_each_kind_of_input_teaches_its_own_target(tmp_path, orders):
+    table, changes = orders
+    trained(tmp_path, changes)
     scores, dev = dev_scores(tmp_path), dev_rows(tmp_path, table)
     assert min(scores["look/accuracy"], scores["tags/macro_f1"], scores["price/r2"]) > 0.9
     with contextlib.chdir(tmp_path):
-        answers = gradbook.load().predict(dev.drop(columns=data["data.target"]))
+        answers = gradbook.load().predict(dev.drop(columns=changes["data.target"]))
     assert (answers["look/prediction"] == dev["look"]).mean() == pytest.approx(scores["look/accuracy"])
     assert (answers["tags/prediction"] == dev["tags"]).mean() > 0.9
     assert (answers["price/prediction"] - dev["price"]).abs().mean() == pytest.approx(scores["price/mae"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["tensorflow", "jax"])
+def test_a_mix_trains_to_the_same_bytes_and_loads_in_plain_keras(tmp_path, orders, backend):
+    def python(*arguments):
+        subprocess.run([sys.executable, *arguments], cwd=tmp_path, check=True)
+        return {path.name: path.read_bytes() for path in (tmp_path / "models").iterdir()}
+
+    changes = {"train.backend": backend, "train.precision": "bfloat16", "train.runs": 2, "train.epochs": 8}
+    trained(tmp_path, orders[1] | changes, stages=["prepare"])
+    assert python("-m", "gradbook", "train") == python("-m", "gradbook", "train")
+    python("-c", "import gradbook.nn, keras; keras.saving.load_model('models/model.keras')")
+    history = pd.read_csv(tmp_path / "metrics" / "history.csv")["val_loss"]
+    assert history.iloc[-1] < history.iloc[0] / 2
 
 
 OWN_CODE = """
