@@ -32,7 +32,7 @@ model:
 
 # How it learns
 train:
-  epochs: 3                 # passes over the training set
+  epochs: 2                 # passes over the training set
   batch_size: 128           # examples per step
   optimizer: adamw          # adamw, adam, sgd, nesterov or rmsprop
   learning_rate: 0.01       # the peak of the schedule
