@@ -47,6 +47,7 @@ stages:
     - src/gradbook/tasks
     - src/gradbook/workflows/project.py
     - src/gradbook/nn
+    - src/gradbook/explain
     - src/gradbook/networks
     - src/gradbook/training
     - src/gradbook/shipping
@@ -79,6 +80,7 @@ stages:
     - src/gradbook/tasks
     - src/gradbook/workflows/project.py
     - src/gradbook/nn
+    - src/gradbook/explain
     - src/gradbook/networks
     - src/gradbook/training
     - src/gradbook/shipping
@@ -86,6 +88,8 @@ stages:
     - src/gradbook/workflows/fitter.py
     - src/gradbook/workflows/continuation.py
     - src/gradbook/analysis
+    - src/gradbook/workflows/illustrations.py
+    - src/gradbook/workflows/subject.py
     - src/gradbook/workflows/revisions.py
     - src/gradbook/workflows/evaluate.py
     params:

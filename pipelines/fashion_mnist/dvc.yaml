@@ -55,6 +55,7 @@ stages:
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/nn
+    - .gradbook/installed/explain
     - .gradbook/installed/networks
     - .gradbook/installed/training
     - .gradbook/installed/shipping
@@ -87,6 +88,7 @@ stages:
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/nn
+    - .gradbook/installed/explain
     - .gradbook/installed/networks
     - .gradbook/installed/training
     - .gradbook/installed/shipping
@@ -94,6 +96,8 @@ stages:
     - .gradbook/installed/workflows/fitter.py
     - .gradbook/installed/workflows/continuation.py
     - .gradbook/installed/analysis
+    - .gradbook/installed/workflows/illustrations.py
+    - .gradbook/installed/workflows/subject.py
     - .gradbook/installed/workflows/revisions.py
     - .gradbook/installed/workflows/evaluate.py
     params:

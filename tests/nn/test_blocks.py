@@ -83,5 +83,5 @@ def test_one_keras_initializer_gives_each_convolution_its_own_draw():
     ],
 )
 def test_impossible_arguments_are_refused(make):
-    with pytest.raises(ValueError, match="must be|takes four"):
+    with pytest.raises(ValueError, match=r"must be|takes four"):
         make()

@@ -33,6 +33,7 @@ LAYERS = {
     "RandomContrast": (lambda: layers.RandomContrast(0.2), IMAGES),
     "RandomCutout": (lambda: layers.RandomCutout(2), IMAGES),
     "RandomResizedCrop": (lambda: layers.RandomResizedCrop(0.3), IMAGES),
+    "SignedRoot": (layers.SignedRoot, SEQUENCES),
     "Mixup": (lambda: layers.Mixup(1.0), IMAGES),
     "ResidualBlock": (lambda: layers.ResidualBlock(3, strides=2, activation="prelu"), IMAGES),
     "InceptionBlock": (lambda: layers.InceptionBlock((1, 2, 1, 1), normalization=None), IMAGES),

@@ -110,7 +110,7 @@ def test_photos_with_production_data(init):
     params = init("p", "--data", "web", "--production-data", "factory")
     assert (params.data.production, params.data.image_size, params.data.image_channels) == (
         "../factory",
-        64,
+        224,
         3,
     )
     assert params.split.train_dev > 0

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gradbook.data.pretrained import as_pretrained
 from gradbook.errors import GradbookError
 from gradbook.features.audio import AudioCodec
 from gradbook.features.categories import CategoriesCodec
@@ -54,9 +55,10 @@ class Preprocessing:
             codecs["numbers"] = NumbersCodec.fit(train, numbers)
         if categories := columns("category"):
             codecs["categories"] = CategoriesCodec.fit(train, categories)
+        data = as_pretrained(params) if columns("image") else params.data
         for kind in ("image", "text", "audio"):
             for position, column in enumerate(columns(kind)):
-                codecs[_numbered(kind, position)] = CODECS[kind].fit(train, column, params.data)
+                codecs[_numbered(kind, position)] = CODECS[kind].fit(train, column, data)
         targets = [
             fit_target(train, column, _numbered("target", at)) for at, column in enumerate(train.targets)
         ]

@@ -9,9 +9,10 @@ import numpy as np
 
 from gradbook.data.prepared import Arrays, count_rows
 from gradbook.features.schema import Feature
-from gradbook.networks.catalog import choose_architectures, input_kind, user_architecture
+from gradbook.networks.catalog import PRETRAINED, choose_architectures, input_kind, user_architecture
 from gradbook.networks.ngrams import ngrams
 from gradbook.networks.parts import Parts
+from gradbook.networks.pretrained import pretrained
 from gradbook.networks.tabm import tabm
 from gradbook.networks.user_network import user_network
 from gradbook.nn.layers import ColumnEmbedding, PiecewiseLinear, Standardize
@@ -36,10 +37,11 @@ def assemble(
         for feature in features
     }
     table = [feature for feature in features if input_kind(feature) == "table"]
-    others = {f.name: _standardized(inputs[f.name], f) for f in features if f not in table}
+    others = [feature for feature in features if feature not in table]
 
     if code := user_architecture(params.model):
-        given = others | ({"table": _embedded_table(table, inputs, parts, train)} if table else {})
+        given = {f.name: _standardized(inputs[f.name], f) for f in others}
+        given |= {"table": _embedded_table(table, inputs, parts, train)} if table else {}
         x = user_network(code, given, sum(targets.values()))
         if len(targets) == 1 and x.shape[-1] in targets.values():
             outputs = {
@@ -51,11 +53,7 @@ def assemble(
     else:
         names = choose_architectures(params.model, features)
         encoded = [
-            ngrams(others[feature.name], parts, feature, sum(targets.values()))
-            if feature.kind == "text"
-            else _architecture(names[feature.kind])(others[feature.name], parts, _example(feature, train))
-            for feature in features
-            if feature not in table
+            _encoded(inputs[f.name], f, names[f.kind], parts, train, sum(targets.values())) for f in others
         ]
         if names.get("table") == "tabm":  # it takes the other inputs' features as further columns
             x = tabm(
@@ -92,6 +90,15 @@ def _penalize_the_rest(model: keras.Model, parts: Parts) -> None:
         variable.regularizer = variable.regularizer or options["kernel_regularizer"]
         if variable.name == "kernel":
             variable.constraint = variable.constraint or options["kernel_constraint"]
+
+
+def _encoded(x: Any, feature: Feature, architecture: str, parts: Parts, train: Arrays, outputs: int) -> Any:
+    """One vector for an image, a clip or a text."""
+    if architecture == PRETRAINED:  # it standardizes as it was trained to
+        return pretrained(x, parts)
+    if feature.kind == "text":
+        return ngrams(x, parts, feature, outputs)
+    return _architecture(architecture)(_standardized(x, feature), parts, _example(feature, train))
 
 
 def _architecture(name: str) -> Any:

@@ -17,18 +17,26 @@ class Architecture:
     keys: tuple[str, ...]  # those of SHAPING_KEYS that it heeds
 
 
-SHAPING_KEYS = ("channels", "units", "members", "embedding", "activation", "normalization", "dropout_kind")
 _HIDDEN = ("units", "activation", "normalization", "dropout_kind")
+_STAGED = ("channels", "depth", "whitening", *_HIDDEN)
+PRETRAINED = "pretrained"  # stands in for an image's architecture under `model.pretrained`
 
 ARCHITECTURES = {
     "linear": Architecture(("table", "image", "audio"), ("dropout_kind",)),
     "mlp": Architecture(("table", "image", "audio"), _HIDDEN),
     "convnet": Architecture(("image", "audio"), ("channels", *_HIDDEN)),
     "quicknet": Architecture(("image",), ("channels", *_HIDDEN)),
+    "lenet5": Architecture(("image",), ("channels", *_HIDDEN)),
+    "alexnet": Architecture(("image",), ("channels", *_HIDDEN)),
+    "vgg": Architecture(("image",), _STAGED),
+    "inception": Architecture(("image",), _STAGED),
+    "resnet": Architecture(("image",), ("skip_connections", "bottleneck", *_STAGED)),
+    PRETRAINED: Architecture((), ("trim", "root_features", "fine_tune", "fine_tune_rate", *_HIDDEN)),
     "tabm": Architecture(("table",), ("members", "embedding", *_HIDDEN)),
     "ngrams": Architecture(("text",), ("embedding", *_HIDDEN)),
     "audionet": Architecture(("audio",), ("channels", *_HIDDEN)),
 }
+SHAPING_KEYS = tuple(dict.fromkeys(key for each in ARCHITECTURES.values() for key in each.keys))
 USUAL = {"image": "convnet", "audio": "audionet", "text": "ngrams", "table": "tabm"}
 LARGE_TABLE = 50_000  # rows, from which tabm trades members for depth and width
 
@@ -43,7 +51,24 @@ def user_architecture(model: ModelParams) -> UserCode | None:
 
 
 def choose_architectures(model: ModelParams, features: Sequence[Feature]) -> dict[str, str]:
-    """The architecture for each kind of input present. `model.architecture` replaces one usual choice."""
+    """The architecture for each kind of input present."""
+    chosen = _by_name(model, features)
+    if not model.pretrained:
+        return chosen
+    if "image" not in chosen:
+        raise GradbookError(
+            "params.yaml: model.pretrained reads images, but the data has none. Set it to null."
+        )
+    if UserCode.of(model.architecture).name == chosen["image"] != "resnet":
+        raise GradbookError(
+            f'params.yaml: model.pretrained has its own network, so model.architecture "{chosen["image"]}" '
+            "would be ignored. Set that to auto, or model.pretrained to null."
+        )
+    return chosen | {"image": PRETRAINED}
+
+
+def _by_name(model: ModelParams, features: Sequence[Feature]) -> dict[str, str]:
+    """`model.architecture` replaces one usual choice."""
     chosen = {input_kind(feature): USUAL[input_kind(feature)] for feature in features}
     code = UserCode.of(model.architecture)
     if code.arguments:
@@ -55,7 +80,8 @@ def choose_architectures(model: ModelParams, features: Sequence[Feature]) -> dic
         return chosen
     fitting = [name for name, other in ARCHITECTURES.items() if chosen.keys() & other.reads]
     if code.name not in fitting:
-        problem = f"reads no {' or '.join(chosen)} input" if code.name in ARCHITECTURES else "is unknown"
+        known = code.name in ARCHITECTURES.keys() - {PRETRAINED}
+        problem = f"reads no {' or '.join(chosen)} input" if known else "is unknown"
         raise GradbookError(
             f'params.yaml: model.architecture "{code.name}" {problem}. '
             f"{suggestion(code.name, [*fitting, 'auto', 'module:name'])}"

@@ -7,10 +7,15 @@ from gradbook.params.model import AugmentParams
 
 
 def image_augmentation(augment: AugmentParams) -> list[keras.Layer]:
-    """They belong to the objective, not to the model, so that no saved model carries them."""
+    """They belong to the objective, not to the model, so that no saved model carries them.
+
+    Mixup is not among them, since it changes the labels too.
+    """
     chosen: list[keras.Layer] = []
     if augment.flip:
         chosen.append(layers.RandomFlip("horizontal"))
+    if augment.crop:
+        chosen.append(layers.RandomResizedCrop(augment.crop))
     if augment.shift:
         chosen.append(layers.RandomShift(augment.shift))
     if augment.rotation:

@@ -1,10 +1,12 @@
 """The blocks that architectures are made of, as params.yaml configures them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 
 from gradbook.nn import initializers, layers, regularizers
+from gradbook.nn.layers.by_name import activation_layer, normalization_layer
 from gradbook.params import Params
 
 Tensor = Any
@@ -18,18 +20,26 @@ class Parts:
         self.params = params
         self.model = params.model
         self._examples = examples
-        self._normalizes = self.model.normalization not in (None, "none")
+        self._normalization = None if self.model.normalization == "none" else self.model.normalization
 
     def dense(self, x: Tensor, units: int) -> Tensor:
-        x = keras.layers.Dense(units, use_bias=not self._normalizes, **self.kernel_options())(x)
+        x = keras.layers.Dense(units, use_bias=not self._normalization, **self.kernel_options())(x)
         return self.activate(self.normalize(x))
 
-    def conv(self, x: Tensor, channels: int, size: int = 3, stride: int = 1, pool: bool = False) -> Tensor:
+    def conv(
+        self,
+        x: Tensor,
+        channels: int,
+        size: int = 3,
+        stride: int = 1,
+        pool: bool = False,
+        padding: str = "same",
+    ) -> Tensor:
         """A convolution over (batch, length, channels) or (batch, height, width, channels)."""
         is_image = len(x.shape) == 4
         convolution = keras.layers.Conv2D if is_image else keras.layers.Conv1D
         x = convolution(
-            channels, size, stride, "same", use_bias=not self._normalizes, **self.kernel_options()
+            channels, size, stride, padding, use_bias=not self._normalization, **self.kernel_options()
         )(x)
         x = self.normalize(x)
         if not pool:
@@ -39,24 +49,44 @@ class Parts:
         return self.activate(halve(x)) if self.model.activation in _INCREASING else halve(self.activate(x))
 
     def normalize(self, x: Tensor) -> Tensor:
-        kind = self.model.normalization
-        if kind == "batch":
-            return layers.BatchNorm(epsilon=1e-5, synchronized=True)(x)
-        if kind == "group":
-            channels = x.shape[-1]
-            groups = max(
-                count for count in range(1, 9) if channels % count == 0 and count <= max(channels // 4, 1)
-            )
-            return layers.GroupNorm(groups)(x)
-        if kind == "instance" and len(x.shape) > 2:
-            return layers.InstanceNorm()(x)
-        # A vector has no positions for instance norm to average over.
-        return layers.LayerNorm()(x) if self._normalizes else x
+        if not self._normalization:
+            return x
+        return normalization_layer(self._normalization, x.shape, self._freezes_statistics)(x)
 
     def activate(self, x: Tensor) -> Tensor:
-        if self.model.activation == "prelu":
-            return layers.PReLU(shared_axes=list(range(1, len(x.shape) - 1)) or None)(x)
-        return keras.layers.Activation(self.model.activation)(x)
+        return activation_layer(self.model.activation, x.shape)(x)
+
+    def classifier(self, x: Tensor, usual_units: Sequence[int]) -> Tensor:
+        """The dense layers of `model.units`, each with dropout, on all the values of `x`."""
+        x = keras.layers.Flatten()(x) if len(x.shape) > 2 else x
+        for units in usual_units if self.model.units is None else self.model.units:
+            x = self.dropout(self.dense(x, units))
+        return x
+
+    def pooled(self, x: Tensor) -> Tensor:
+        """The mean of each channel, with dropout. Unless `model.units` says so, no dense layer follows."""
+        return self.classifier(self.dropout(keras.layers.GlobalAveragePooling2D()(x)), ())
+
+    def stages(self, usual_channels: Sequence[int], usual_depth: int) -> list[tuple[int, int]]:
+        """The width and the depth of each stage."""
+        channels, depth = self.model.channels or usual_channels, self.model.depth or usual_depth
+        return list(zip(channels, depth if isinstance(depth, list) else [depth] * len(channels), strict=True))
+
+    def block_options(self) -> dict[str, Any]:
+        """For a residual or Inception block."""
+        options = self.kernel_options()
+        return {
+            "normalization": self._normalization,
+            "activation": self.model.activation,
+            "freeze_statistics": self._freezes_statistics,
+            "kernel_initializer": options["kernel_initializer"],
+            "kernel_regularizer": options["kernel_regularizer"],
+        }
+
+    @property
+    def _freezes_statistics(self) -> bool:
+        """Beside a pretrained network the key is about that one, since new layers have no statistics yet."""
+        return bool(self.model.freeze_statistics) and not self.model.pretrained
 
     def dropout(self, x: Tensor) -> Tensor:
         if not self.model.dropout:

@@ -11,18 +11,21 @@ PATCH = 4
 
 
 def quicknet(x: Tensor, parts: Parts, example: np.ndarray) -> Tensor:
+    x = whitening_stem(x, example)
+    for channels in parts.model.channels or [64] * max(1, math.ceil(math.log2(max(x.shape[1:3]) / 8))):
+        x = parts.conv(x, channels, stride=2 if max(x.shape[1:3]) > 8 else 1)
+        x = parts.conv(x, channels, size=1)  # in a short run, as good as another 3×3 at a ninth of the cost
+    return parts.classifier(x, (128,))  # (batch, units)
+
+
+def whitening_stem(x: Tensor, example: np.ndarray) -> Tensor:
+    """A fixed convolution that halves the height and width."""
     filters = whitening_filters(example)
     # The bias stays zero. With one, TensorFlow fuses the ReLU into the convolution.
     stem = keras.layers.Conv2D(filters.shape[-1], PATCH, 2, "same", activation="relu", trainable=False)
     x = stem(x)
     stem.kernel.assign(filters)
-    for channels in parts.model.channels or [64] * max(1, math.ceil(math.log2(max(x.shape[1:3]) / 8))):
-        x = parts.conv(x, channels, stride=2 if max(x.shape[1:3]) > 8 else 1)
-        x = parts.conv(x, channels, size=1)  # in a short run, as good as another 3×3 at a ninth of the cost
-    x = keras.layers.Flatten()(x)
-    for units in (128,) if parts.model.units is None else parts.model.units:
-        x = parts.dropout(parts.dense(x, units))
-    return x  # (batch, units)
+    return x
 
 
 def whitening_filters(images: np.ndarray, count: int = 16) -> np.ndarray:

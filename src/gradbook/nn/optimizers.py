@@ -7,7 +7,9 @@ kernels only, never biases, normalization scales or PReLU slopes:
     proximal_l1=λ     after the step, w ← sign(w)·max(|w| - η·λ, 0), which gives exact zeros
 
 `rate_factors` multiplies η for each trainable variable in turn, so that pretrained layers can learn
-more slowly than a new head. Under `tf.distribute`, gradients are summed over the replicas before they are clipped.
+more slowly than a new head.
+
+Under `tf.distribute`, gradients are summed over the replicas before they are clipped.
 """
 
 import re

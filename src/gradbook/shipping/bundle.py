@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gradbook.data.pretrained import hub_revision
 from gradbook.errors import GradbookError
 from gradbook.networks.catalog import user_architecture
 from gradbook.params import Params, parse_params
@@ -57,6 +58,7 @@ def write_bundle(
         "classes": {target.column: target.classes for target in task.preprocessing.targets if target.classes},
         "decisions": list(decisions_per_run),
         "modules": foreign_modules(model),
+        "pretrained_revision": hub_revision(params.model),
         "versions": {name: importlib.metadata.version(name) for name in packages},
         "params": recorded,
         "preprocessing": task.preprocessing.to_json(),

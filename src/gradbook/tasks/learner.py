@@ -14,6 +14,13 @@ class Learner(ABC):
     def network(self, train: Arrays) -> keras.Model:
         """A built model under the current dtype policy. It may look at `train`, to whiten a stem."""
 
+    def precompute(self, model: keras.Model, arrays: Arrays, training: bool) -> Arrays:
+        """`arrays`, with inputs replaced by whatever `model` makes of them alike in every epoch.
+
+        `infer` takes the result in place of `arrays`, and so does `objective` if it was made for `training`.
+        """
+        return arrays
+
     @abstractmethod
     def objective(self, model: keras.Model, train: Arrays) -> Objective:
         """The sampler and the updates that train `model`. Augmentation lives here, not in the model."""

@@ -7,17 +7,39 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from gradbook.data.pretrained import earlier_image
+from gradbook.features.image import DEFAULT_SIDE
+from gradbook.features.preprocessing import Preprocessing
 from gradbook.features.schema import Feature, Target
 from gradbook.networks.catalog import LARGE_TABLE, USUAL, input_kind
+from gradbook.params import Params
 from gradbook.tasks.supervised.heads import head_for
+from gradbook.tasks.supervised.validation import changes_images
 
 Settings = dict[str, Any]
 
 TRUSTED_DEV = 1000  # with fewer training examples, dev is too small to pick an epoch by
+FEW_PHOTOS = 5000  # up to here a frozen network is far ahead of one from scratch, and takes minutes at most
+USUAL_PRETRAINED = "timm/resnet50.a1_in1k"
+_NOTHING_GIVEN = Params()
+
+
+def suggest_pretrained(given: Params, preprocessing: Preprocessing, train_examples: int) -> str | None:
+    """For a few photos in colour, unless the user has begun to describe a network of their own."""
+    own = {"pretrained", "architecture", "channels", "depth", "whitening"} & given.model.model_fields_set
+    shapes = [feature.shape for feature in preprocessing.features if feature.kind == "image"]
+    # Large images have been shrunk to about DEFAULT_SIDE² by now, and small ones left as they are.
+    photos = shapes and all(c == 3 and h * w > 0.8 * DEFAULT_SIDE**2 for h, w, c in shapes)
+    suits = photos and _only_classes(preprocessing.targets) and train_examples <= FEW_PHOTOS
+    return USUAL_PRETRAINED if suits and not own else None
 
 
 def suggest(
-    task: str, features: Sequence[Feature], targets: Sequence[Target], train_examples: int
+    task: str,
+    features: Sequence[Feature],
+    targets: Sequence[Target],
+    train_examples: int,
+    given: Params = _NOTHING_GIVEN,
 ) -> Settings:
     """Values by dotted key. In a mix, the kind of input that is slowest to learn sets the recipe."""
     examples = max(train_examples, 1)
@@ -26,7 +48,11 @@ def suggest(
     settings = {
         "model.architecture": USUAL[kind],
         "evaluate.metric": head_for(targets[0]).default_metric if len(targets) == 1 else "loss",
-        **_RULES[kind](by_kind[kind], targets, examples),
+        **(
+            _transfer(given, targets, examples)
+            if given.model.pretrained
+            else _RULES[kind](by_kind[kind], targets, examples)
+        ),
     }
     # The last epochs, at a low rate, are usually the best, so only a long decline stops training.
     patience = max(5, round(0.75 * settings["train.epochs"]))
@@ -79,6 +105,29 @@ def _image(feature: Feature, targets: Sequence[Target], examples: int) -> Settin
         "train.learning_rate": round(0.001 * batch_size**0.5, 3),
         "train.weight_decay": 0.1,
         "train.schedule": "linear",
+    }
+
+
+def _transfer(given: Params, targets: Sequence[Target], examples: int) -> Settings:
+    """An epoch on stored features costs almost nothing; one that runs the backbone costs much."""
+    model = given.model
+    passes = 4 if model.fine_tune or changes_images(given) else 15
+    settings = {
+        "model.architecture": "auto",
+        "model.fine_tune": 0,
+        "model.dropout": 0.0,
+        **({} if earlier_image(model) else {"model.trim": True}),
+        **_smoothing(targets, 0.2),
+        "train.epochs": _epochs(passes, examples, power=1 / 2, most=2 * passes),
+        "train.batch_size": _batch_size(examples**0.5, most=64),
+    }
+    if model.fine_tune or not all(target.kind == "class" for target in targets):
+        return settings
+    # Adam would give rare features as much say as common ones, which a few hundred photos cannot afford.
+    return settings | {
+        "model.root_features": True,
+        "train.optimizer": "nesterov",
+        "train.learning_rate": 0.07,
     }
 
 

@@ -94,7 +94,9 @@ def pipeline(project: Project) -> dict[str, Any]:
 
 def dependencies(stage: Stage, project: Project) -> list[str]:
     """The stage's inputs, and the user's own files that it reads."""
-    keys = [key for key in stage.user_paths if key != "data.path" or project.params.data.source == "files"]
+    data, model = project.params.data, project.params.model
+    is_a_name = {"data.path": data.source != "files", "model.pretrained": not model.pretrained_folder}
+    keys = [key for key in stage.user_paths if not is_a_name.get(key)]
     # Named through DVC's `${key}`, so that a new path is followed even before dvc.yaml is rewritten.
     paths = [f"${{{key}}}" for key in keys if setting(project.params, key)]
     modules = user_files(project.params, stage, project.root)

@@ -1,6 +1,7 @@
 """Training one task's network on one pair of splits, once per seed."""
 
 import contextlib
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,14 +40,19 @@ class Fitter:
         self, params: Params, task: Task, engine: Engine, policy: str, train: Arrays, dev: Arrays
     ) -> None:
         self._params, self._task, self._engine = params, task, engine
-        self._train, self._dev = train, dev
+        self._train = train
         self._learner = task.learner(params)
         self.model = self._network(params.seed, "float32")
+        began = time.perf_counter()
+        fed = self._learner.precompute(self.model, train, training=True)
+        self._dev = self._learner.precompute(self.model, dev, training=False)
+        self._precomputing = time.perf_counter() - began  # the first run to train is charged with it
         with engine.scope(), _dtype_policy(policy):
             model = self._network(params.seed, policy)
-            objective = self._learner.objective(model, train)
+            objective = self._learner.objective(model, fed)
         used = [each.name for each in (*task.preprocessing.features, *task.preprocessing.targets)]
-        self._trainer = Trainer(engine, model, objective, {name: train[name] for name in used})
+        arrays = {name: array for name, array in fed.items() if name in used or name not in train}
+        self._trainer = Trainer(engine, model, objective, arrays)
 
     def run(
         self,
@@ -77,6 +83,7 @@ class Fitter:
         )
 
         outputs = self._dev_outputs()
+        setup, self._precomputing = self._precomputing, 0.0
         run = Run(
             weights=self.model.get_weights(),
             kept_epochs=record.epoch if train.patience is None else stopping.best_epoch + 1,
@@ -84,9 +91,9 @@ class Fitter:
             decisions=self._task.decide(self._dev, outputs, self._params),
             dev_scores=self._task.scores(self._dev, self._task.predictions(outputs), self._params),
             ending=ending,
-            seconds=record.seconds,
+            seconds=setup + record.seconds,
             examples=record.examples,
-            first_chunk=record.first_chunk,
+            first_chunk=(setup + record.first_chunk[0], record.first_chunk[1]),
         )
         if finished and self._engine.is_chief:
             finished.write(vars(run))

@@ -17,7 +17,7 @@ from gradbook.params import Params
 from gradbook.params.loading import with_changes
 from gradbook.tasks import task_type
 from gradbook.training.startup import import_keras
-from gradbook.workflows.defaults import suggest
+from gradbook.workflows.defaults import suggest, suggest_pretrained
 from gradbook.workflows.dvc_project import create_project
 from gradbook.workflows.project import Layout
 
@@ -51,16 +51,21 @@ def init(folder: Path, given: Mapping[str, Any]) -> Inferred:
     params = with_changes(params, _unless_given(_split_keys(examples, params), given))
     splits = split_examples(examples, params.split)
     task = task_type(params.task).fit(splits.train, params)
+    if pretrained := suggest_pretrained(params, task.preprocessing, len(splits.train)):
+        params = with_changes(params, {"model.pretrained": pretrained})
+        task = task_type(params.task).fit(splits.train, params)  # at the size that it was trained on
     preprocessing = task.preprocessing
 
     notes = [*splits.notes, *preprocessing.losses(examples)]
-    training = suggest(params.task, preprocessing.features, preprocessing.targets, len(splits.train))
+    training = suggest(params.task, preprocessing.features, preprocessing.targets, len(splits.train), params)
     shapes = _shape_keys(preprocessing) | _media_keys(examples, params, folder, notes)
     params = with_changes(params, _unless_given(training | shapes, given))
     task.validate(params)
     params = with_changes(
         params, {f"data.{key}": _seen_from(folder, path) for key, path in _paths(params).items()}
     )
+    if weights := params.model.pretrained_folder:
+        params = with_changes(params, {"model.pretrained": _seen_from(folder, Path(weights))})
     create_project(folder, params)
     return Inferred(params, preprocessing, splits, notes)
 

@@ -22,7 +22,8 @@ class Stage:
 _TASKS = ("params", "data", "features", "tasks", "workflows/project.py")
 _CATALOG = ("networks/__init__.py", "networks/catalog.py")  # tasks check params against it, without Keras
 _FITTING = ("workflows/fitting.py", "workflows/fitter.py", "workflows/continuation.py")
-_KERAS = (*_TASKS, "nn", "networks", "training", "shipping", *_FITTING)
+_KERAS = (*_TASKS, "nn", "explain", "networks", "training", "shipping", *_FITTING)
+_ILLUSTRATING = ("workflows/illustrations.py", "workflows/subject.py")
 _MODEL_CODE = ("model.architecture", "train.loss", "train.callbacks", "evaluate.metric")
 
 _IN_ORDER = (
@@ -31,7 +32,7 @@ _IN_ORDER = (
         code=(*_TASKS, *_CATALOG, "training/__init__.py", "training/startup.py", "workflows/prepare.py"),
         params=("task", "data", "split", "model.pretrained"),
         outputs=("data/prepared",),
-        user_paths=("data.path", "data.production", "data.media"),
+        user_paths=("data.path", "data.production", "data.media", "model.pretrained"),
     ),
     Stage(
         "baseline",
@@ -47,12 +48,12 @@ _IN_ORDER = (
         inputs=("data/prepared",),
         outputs=("models",),
         plots=("metrics/history.csv",),
-        user_paths=("train.continue_from",),
+        user_paths=("train.continue_from", "model.pretrained"),
         user_code=_MODEL_CODE,
     ),
     Stage(
         "evaluate",
-        code=(*_KERAS, "analysis", "workflows/revisions.py", "workflows/evaluate.py"),
+        code=(*_KERAS, "analysis", *_ILLUSTRATING, "workflows/revisions.py", "workflows/evaluate.py"),
         params=("task", "seed", "augment", "model", "train", "evaluate"),
         inputs=("data/prepared", "models"),
         outputs=("reports/evaluation",),

@@ -9,6 +9,7 @@ from gradbook.nn.layers.example_norms import GroupNorm, InstanceNorm, LayerNorm
 from gradbook.nn.layers.geometry import RandomCrop, RandomFlip, RandomResizedCrop, RandomRotation, RandomShift
 from gradbook.nn.layers.mixup import Mixup
 from gradbook.nn.layers.ngram_bag import NgramBag
+from gradbook.nn.layers.power_norm import SignedRoot
 from gradbook.nn.layers.prelu import PReLU
 from gradbook.nn.layers.standardize import Standardize
 
@@ -34,5 +35,6 @@ __all__ = [
     "RandomRotation",
     "RandomShift",
     "ResidualBlock",
+    "SignedRoot",
     "Standardize",
 ]

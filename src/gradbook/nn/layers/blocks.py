@@ -59,7 +59,7 @@ class _Block(keras.Layer):
 
     def _conv(self, channels: int, size: int, strides: int = 1, activate: bool = True) -> list[keras.Layer]:
         steps: list[keras.Layer] = []
-        # With a stride, "same" pads one side more than the other, which other libraries' weights do not expect.
+        # With a stride, "same" pads one side more than the other, which PyTorch's weights do not expect.
         if strides > 1 and size > 1:
             steps.append(keras.layers.ZeroPadding2D(size // 2, "channels_last", **self._inherited))
         # A copy for each, since one instance of a Keras initializer repeats its draw.

@@ -2,23 +2,31 @@
 
 import functools
 import operator
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 
 import keras
 import numpy as np
 from keras import ops
 
 from gradbook.data.prepared import Arrays, count_rows
+from gradbook.explain.adversary import Adversary
+from gradbook.explain.taps import taking_floats
 from gradbook.features.schema import Feature
 from gradbook.networks.assembly import assemble, members_of
 from gradbook.networks.audio_augmentation import audio_augmentation
 from gradbook.networks.image_augmentation import image_augmentation
+from gradbook.networks.pretrained import FEATURES, after_backbones, backbones_of, rate_factors
+from gradbook.nn.layers import Mixup
+from gradbook.nn.replicas import next_rows
 from gradbook.params import Params
+from gradbook.params.train import TrainParams
 from gradbook.tasks.learner import Learner
 from gradbook.tasks.supervised.heads import Head
 from gradbook.tasks.supervised.losses import TargetLoss
+from gradbook.tasks.supervised.validation import changes_images
 from gradbook.training.inference import forward, infer
-from gradbook.training.objective import Batch, Loss, Objective
+from gradbook.training.objective import Batch, Loss, Objective, Tensor
 from gradbook.training.optimization import minimize
 
 _AUGMENTATIONS = {"image": image_augmentation, "audio": audio_augmentation}
@@ -27,12 +35,21 @@ _AUGMENTATIONS = {"image": image_augmentation, "audio": audio_augmentation}
 class SupervisedLearner(Learner):
     def __init__(self, features: Sequence[Feature], heads: Sequence[Head], params: Params) -> None:
         self.features, self.heads, self.params = features, heads, params
+        self._views: weakref.WeakKeyDictionary[keras.Model, keras.Model] = weakref.WeakKeyDictionary()
 
     def network(self, train: Arrays) -> keras.Model:
         return assemble(self.features, {head.name: head.units for head in self.heads}, self.params, train)
 
+    def precompute(self, model: keras.Model, arrays: Arrays, training: bool) -> Arrays:
+        """A frozen backbone's features, unless its images are new at every step."""
+        if self.params.model.fine_tune or (training and changes_images(self.params)):
+            return arrays
+        features = {name: infer(part, arrays)[name] for name, part in backbones_of(model).items()}
+        return {name: array for name, array in arrays.items() if name + FEATURES not in features} | features
+
     def objective(self, model: keras.Model, train: Arrays) -> Objective:
         learning, members = members_of(model)
+        learning = self._taking(train, learning)
         losses = [TargetLoss(head, np.asarray(train[head.name]), self.params, members) for head in self.heads]
         augmentations = [
             (feature.name, layer)
@@ -40,32 +57,81 @@ class SupervisedLearner(Learner):
             if feature.kind in _AUGMENTATIONS
             for layer in _AUGMENTATIONS[feature.kind](self.params.augment)
         ]
+        mixup = Mixup(self.params.augment.mixup) if self.params.augment.mixup else None
+        augment, adversary = self.params.augment, None
+        if augment.adversarial:
+            adversary = Adversary(augment.adversarial, augment.adversarial_steps, augment.adversarial_share)
         first = self.heads[0]
         tallies_accuracy = (
             len(self.heads) == 1 and first.target.kind == "class" and losses[0].known_share == 1
         )
 
+        def total_loss(batch: Batch, outputs: Batch, shares: Tensor | None) -> Tensor:
+            totals = []
+            for each in losses:
+                truth, logits = batch[each.head.name], outputs[each.head.name]
+                totals.append(each(truth, logits, shares))
+                if shares is not None:  # the rest of each image came from the next example
+                    totals.append(each(next_rows(truth), logits, 1 - shares))
+            return functools.reduce(operator.add, totals)
+
         def loss(batch: Batch) -> Loss:
-            batch = dict(batch)
+            batch, count, shares = dict(batch), ops.shape(batch[first.name])[0], None
             for name, layer in augmentations:
                 batch[name] = layer(batch[name], training=True)
+            if mixup:
+                shares = mixup.shares(count)
+                batch |= {feature.name: mixup.blend(batch[feature.name], shares) for feature in self.features}
+            if adversary:
+                batch |= self._attacked(
+                    adversary, learning, batch, lambda out: total_loss(batch, out, shares)
+                )
             outputs = forward(learning, batch, training=True)
-            totals = (each(batch[each.head.name], outputs[each.head.name]) for each in losses)
-            total, count = functools.reduce(operator.add, totals), ops.shape(batch[first.name])[0]
+            total = total_loss(batch, outputs, shares)
             if not tallies_accuracy:
-                return Loss(total, count)
-            logits = outputs[first.name] if learning is model else ops.sum(outputs[first.name], axis=1)
+                return Loss(total, count, seen=batch)
+            logits = outputs[first.name]
+            logits = ops.sum(logits, axis=1) if len(logits.shape) == 3 else logits  # an ensemble's vote
             hits = ops.sum(ops.cast(ops.equal(ops.argmax(logits, axis=-1), batch[first.name]), "float32"))
-            return Loss(total, count, tallies={"accuracy": (hits, count)})
+            return Loss(total, count, tallies={"accuracy": (hits, count)}, seen=batch)
 
         return minimize(
             model,
             loss,
-            self.params.train,
+            self._with_slower_backbones(model),
             count_rows(train),
             tallies=("accuracy",) if tallies_accuracy else (),
-            layers=[layer for _, layer in augmentations],
+            layers=[layer for _, layer in augmentations] + [layer for layer in (mixup, adversary) if layer],
         )
 
     def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
-        return infer(model, arrays)
+        return infer(self._taking(arrays, model), arrays)
+
+    def _attacked(
+        self, adversary: Adversary, model: keras.Model, batch: Batch, loss: Callable[[Batch], Tensor]
+    ) -> Batch:
+        """The batch's images, changed so as to raise the `loss` of the model's outputs."""
+        floats = taking_floats(model)
+
+        def loss_at(images: Batch) -> Tensor:
+            with floats():  # not around the loss, in which replicas may take turns
+                outputs = forward(model, {**batch, **images}, training=False)
+            return loss(outputs)
+
+        images = {feature.name: batch[feature.name] for feature in self.features if feature.kind == "image"}
+        return adversary.perturb(images, loss_at)
+
+    def _taking(self, arrays: Arrays, model: keras.Model) -> keras.Model:
+        """`model`, or its part after the backbones if their features are in `arrays`."""
+        if not any(feature.name + FEATURES in arrays for feature in self.features):
+            return model
+        if model not in self._views:  # kept, so that it is traced once
+            self._views[model] = after_backbones(model)
+        return self._views[model]
+
+    def _with_slower_backbones(self, model: keras.Model) -> TrainParams:
+        train = self.params.train
+        if not self.params.model.fine_tune:
+            return train
+        factors = {"rate_factors": rate_factors(model, self.params.model.fine_tune_rate)}
+        return train.model_copy(update={"optimizer_options": train.optimizer_options | factors})

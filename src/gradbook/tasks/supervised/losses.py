@@ -44,8 +44,11 @@ class TargetLoss:
             options = {} if name in PLAIN_LOSSES else code.arguments  # they may be for another target's loss
             self.loss = _named_loss(name, head, params.train.label_smoothing, options)
 
-    def __call__(self, truth: Tensor, logits: Tensor) -> Tensor:
-        """`logits` is (batch, units), or (batch, members, units) where members learn apart."""
+    def __call__(self, truth: Tensor, logits: Tensor, shares: Tensor | None = None) -> Tensor:
+        """`logits` is (batch, units), or (batch, members, units) where members learn apart.
+
+        `shares` (batch,) says how much of each example has this truth, as under mixup.
+        """
         head, share = self.head, 1 / (self.members * self.known_share)
         if head.target.kind == "number":
             truth = (truth - head.target.mean) / head.target.deviation
@@ -67,6 +70,8 @@ class TargetLoss:
             truth = ops.reshape(ops.cast(truth, "float32"), (-1, logits.shape[-1]))
 
         each = self.loss(truth, logits)
+        if shares is not None:
+            each = each * ops.repeat(shares, self.members * (head.units if self.by_label else 1))
         total = ops.sum(each if weights is None else each * weights)
         return total if share == 1 else total * share
 

@@ -19,7 +19,10 @@ from gradbook.params.section import Section
 from gradbook.params.user_code import UserCode
 from gradbook.tasks.supervised.heads import Head
 
-AUGMENTS = {"image": ("shift", "flip", "rotation", "colour", "cutout"), "audio": ("noise", "speed", "volume")}
+AUGMENTS = {
+    "image": ("shift", "flip", "crop", "rotation", "colour", "cutout", "mixup", "adversarial"),
+    "audio": ("noise", "speed", "volume"),
+}
 CLASS_LOSSES = ("crossentropy", "focal")
 NUMBER_LOSSES = ("mse", "mae", "huber")
 PLAIN_LOSSES = ("crossentropy", "mse", "mae")  # they take no arguments
@@ -39,6 +42,10 @@ def refuse_ignored_keys(params: Params, features: Sequence[Feature], heads: Sequ
     _check_network(params, features)
     _check_loss(params, heads)
     _check_classes(params, [head for head in heads if head.target.classes])
+
+
+def changes_images(params: Params) -> bool:
+    return bool(_changed(params.augment, AUGMENTS["image"]))
 
 
 def loss_name(params: Params, head: Head) -> str:
@@ -65,6 +72,11 @@ def _check_augment(params: Params, features: Sequence[Feature]) -> None:
     for kind, names in AUGMENTS.items():
         if kind not in kinds and (changed := _changed(params.augment, names)):
             raise _refusal(f"augment.{changed[0]}", f"the data has no {kind}", usable or ["model.dropout"])
+    if params.augment.mixup and kinds != {"image"}:
+        raise GradbookError(
+            "params.yaml: augment.mixup blends labels, so it must blend every input, and it can blend only "
+            "images. Remove it."
+        )
 
 
 def _check_network(params: Params, features: Sequence[Feature]) -> None:
@@ -72,6 +84,7 @@ def _check_network(params: Params, features: Sequence[Feature]) -> None:
     if params.model.normalization in (None, "none"):
         changed.remove("normalization")  # true of every network that ignores the key
     if code := user_architecture(params.model):
+        changed += _changed(params.model, ("pretrained", "freeze_statistics"))
         if changed:
             raise _refusal(
                 f"model.{changed[0]}",
@@ -88,6 +101,17 @@ def _check_network(params: Params, features: Sequence[Feature]) -> None:
             f"{' with '.join(names)} has no use for it",
             sizes or ["model.architecture"],
         )
+    _check_transfer(params, "normalization" in heeded)
+
+
+def _check_transfer(params: Params, may_normalize: bool) -> None:
+    model = params.model
+    if not model.pretrained:
+        if model.freeze_statistics and not (may_normalize and model.normalization == "batch"):
+            raise _refusal("model.freeze_statistics", "the network has no batch norm")
+    elif not model.fine_tune and (model.freeze_statistics is False or _changed(model, ("fine_tune_rate",))):
+        key = "freeze_statistics" if model.freeze_statistics is False else "fine_tune_rate"
+        raise _refusal(f"model.{key}", "the pretrained network is frozen", ["model.fine_tune"])
 
 
 def _check_loss(params: Params, heads: Sequence[Head]) -> None:
