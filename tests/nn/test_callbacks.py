@@ -46,6 +46,14 @@ def test_early_stopping_keeps_the_best_epoch(resume_at):
     assert play(callbacks.EarlyStopping(patience=2), [3, 1, 2, 1, 0], resume_at=resume_at) == (3, 1)
 
 
+def test_a_tie_goes_to_the_epoch_with_the_lower_loss():
+    stopping = callbacks.EarlyStopping("val_accuracy", patience=None, mode="max", tie_breaker="val_loss")
+    stopping.set_model(network())
+    for epoch, (accuracy, loss) in enumerate([(1, 0.5), (1, 0.2), (0.9, 0.1), (1, 0.3)]):
+        stopping.on_epoch_end(epoch, {"val_accuracy": accuracy, "val_loss": loss})
+    assert stopping.best_epoch == 1
+
+
 def test_the_best_epoch_is_kept_without_a_stop_and_is_never_nan():
     assert play(callbacks.EarlyStopping(patience=None), [np.nan, 2, 1, np.nan, 3]) == (4, 2)
 

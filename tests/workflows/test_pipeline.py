@@ -157,6 +157,7 @@ def test_a_stale_dvc_yaml_gains_the_users_modules_and_keeps_their_stages(new_dig
     refresh_pipeline(Project(folder.path, folder.params))
     path = folder.path / "dvc.yaml"
     path.write_text(path.read_text().replace("stages:\n", "stages:\n  # mine\n  fetch:\n    cmd: make\n"))
+    path.write_text(path.read_text().replace("  train:\n", "  train:\n    frozen: true\n"))
     (folder.path / "nets").mkdir()
     (folder.path / "nets" / "own.py").write_text("import numpy\nfrom . import blocks")
     (folder.path / "nets" / "blocks.py").touch()
@@ -168,6 +169,7 @@ def test_a_stale_dvc_yaml_gains_the_users_modules_and_keeps_their_stages(new_dig
     assert {"nets/own.py", "nets/blocks.py"} < set(stages["train"]["deps"])
     assert "nets/own.py" not in stages["prepare"]["deps"]
     assert stages["fetch"] == {"cmd": "make"}
+    assert stages["train"]["frozen"]
     assert "# mine" in path.read_text()
 
 

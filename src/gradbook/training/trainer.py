@@ -100,6 +100,9 @@ class Trainer:
                     if checkpoint and self._engine.is_chief and (checkpoint.is_due or interrupted.is_set()):
                         self._save(checkpoint, record, hooks)
                     if interrupted.is_set():
+                        logger.info(
+                            "Stopped. Run it again to carry on from here." if checkpoint else "Stopped."
+                        )
                         raise KeyboardInterrupt
         groups = (self.model.weights, self._moments, self._generators)
         weights, moments, generators = map(_values, groups)

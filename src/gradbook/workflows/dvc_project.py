@@ -67,11 +67,18 @@ def refresh_pipeline(project: Project) -> bool:
     path = project.root / "dvc.yaml"
     text = path.read_text(encoding="utf-8") if path.exists() else ""
     current = parse_yaml(text, "dvc.yaml") or {}
-    if all(current.get("stages", {}).get(name) == stage for name, stage in wanted["stages"].items()):
+    stages = current.get("stages") or {}
+    if stages and "train" not in stages:  # a pipeline of the user's own making
+        return False
+    if all(_ours(stages.get(name, {})) == stage for name, stage in wanted["stages"].items()):
         return False
     yaml = YAML()
-    document = yaml.load(text) if current else {}  # a round trip, which keeps the user's stages and comments
-    document.setdefault("stages", {}).update(wanted["stages"])
+    document = yaml.load(text) if stages else {"stages": {}}  # a round trip keeps the user's comments
+    for name, stage in wanted["stages"].items():
+        entry = document["stages"].setdefault(name, {})
+        for key in _ours(entry).keys() - stage.keys():
+            del entry[key]
+        entry.update(stage)
     document.setdefault("plots", wanted["plots"])
     written = io.StringIO()
     yaml.dump(document, written)
@@ -80,6 +87,11 @@ def refresh_pipeline(project: Project) -> bool:
     partial.write_text(("" if text else _HEADER) + written.getvalue(), encoding="utf-8")
     partial.replace(path)
     return True
+
+
+def _ours(entry: dict[str, Any]) -> dict[str, Any]:
+    """A stage less what DVC's own commands add to it, such as `frozen`."""
+    return {key: entry[key] for key in ("cmd", "deps", "params", "outs", "metrics", "plots") if key in entry}
 
 
 def pipeline(project: Project) -> dict[str, Any]:

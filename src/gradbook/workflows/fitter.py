@@ -72,9 +72,8 @@ class Fitter:
             self._trainer.reset()
             self._trainer.model.set_weights(self._network(seed, "float32").get_weights())
         metric, higher_is_better = self._task.metric(self._params)
-        stopping = EarlyStopping(
-            f"val_{metric}", patience=train.patience, mode="max" if higher_is_better else "min"
-        )
+        mode = "max" if higher_is_better else "min"
+        stopping = EarlyStopping(f"val_{metric}", patience=train.patience, mode=mode, tie_breaker="val_loss")
         # Early stopping goes first, so that a callback such as weight averaging has the last word.
         callbacks = [*([] if train.patience is None else [stopping]), *self._user_callbacks(), *callbacks]
         checkpoint = scratch and Checkpoint(scratch / f"fit-{index}.npz")

@@ -19,6 +19,9 @@ class EarlyStopping(keras.callbacks.Callback):
     The arguments are Keras's, where `restore_best_weights` defaults to False and so leaves the weights
     of the last, worse epoch. A NaN is never the best score; in Keras a first NaN stays the best for good.
     `patience=None` never stops, and only restores. Afterwards `best` and `best_epoch` say what was kept.
+
+    A coarse score, such as accuracy on few examples, ties often, and Keras keeps the earliest of the tied
+    epochs. `tie_breaker` names a second log key: of tied epochs, the one where it is lowest is the best.
     """
 
     def __init__(
@@ -31,6 +34,8 @@ class EarlyStopping(keras.callbacks.Callback):
         baseline: float | None = None,
         restore_best_weights: bool = True,
         start_from_epoch: int = 0,
+        *,
+        tie_breaker: str | None = None,
     ) -> None:
         super().__init__()
         if mode not in ("auto", "min", "max"):
@@ -45,6 +50,7 @@ class EarlyStopping(keras.callbacks.Callback):
         self.baseline = baseline
         self.restore_best_weights = restore_best_weights
         self.start_from_epoch = start_from_epoch
+        self.tie_breaker = tie_breaker
         self.on_train_begin()
 
     def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
@@ -52,6 +58,7 @@ class EarlyStopping(keras.callbacks.Callback):
         self.stopped_epoch = 0
         self.best: float | None = None
         self.best_epoch = 0
+        self.best_tie = math.inf
         self.best_weights: list[Any] | None = None
 
     def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
@@ -63,8 +70,9 @@ class EarlyStopping(keras.callbacks.Callback):
             return
         score = float(logs[self.monitor])
         self.wait += 1
-        if self._beats(score, self.best):
-            self.best, self.best_epoch = score, epoch
+        tie = float(logs[self.tie_breaker]) if self.tie_breaker else math.inf
+        if self._beats(score, self.best) or (score == self.best and tie < self.best_tie):
+            self.best, self.best_epoch, self.best_tie = score, epoch, tie
             if self.restore_best_weights:
                 self.best_weights = self.model.get_weights()
             if self._beats(score, self.baseline):
