@@ -54,3 +54,10 @@ def test_variance_gets_regularization_and_never_capacity(changes, kind):
     assert not after.augment.flip  # it would change what a digit means
     if before.model.dropout < 0.4:
         assert (regularization(after) > regularization(before)).any()
+
+
+def test_a_frozen_backbone_is_thawed_for_bias_and_keeps_its_stored_features_for_variance():
+    frozen = with_changes(Params(), {"model.pretrained": "timm/resnet18.a1_in1k"})
+    remedies = Remedies(frozen, {"image"}, {"units"})
+    assert remedies.for_bias()[1]["model.fine_tune"] == 2
+    assert set(remedies.for_variance()[1]) == {"model.dropout", "train.weight_decay"}

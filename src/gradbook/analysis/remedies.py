@@ -28,8 +28,15 @@ class Remedies:
     def usual_rate(self) -> float:
         return 0.003 if self.params.train.optimizer in ("adam", "adamw", "rmsprop") else 0.05
 
+    @property
+    def is_frozen(self) -> bool:
+        return bool(self.params.model.pretrained) and not self.params.model.fine_tune
+
     def for_bias(self) -> Remedy:
         model, train = self.params.model, self.params.train
+        if self.is_frozen and train.learning_rate >= self.usual_rate / 10:
+            tuning = {"model.fine_tune": 2, "train.optimizer": "adamw", "train.learning_rate": 0.003}
+            return "Let the last layers of the pretrained network learn. More data will not help.", tuning
         changes: dict[str, Any] = {}
         steps = []
         if model.architecture == "linear":
@@ -67,7 +74,8 @@ class Remedies:
         changes: dict[str, Any] = {}
         if train.examples:
             return "Train on all the data that there is.", {"train.examples": None}
-        augmentable = self.inputs if self.can_augment else ()
+        # Augmentation would make a frozen backbone run at every step, rather than once.
+        augmentable = self.inputs if self.can_augment and not self.is_frozen else ()
         if "image" in augmentable and not augment.shift:
             changes["augment.shift"] = max(1, self.image_side // 14)
         elif "image" in augmentable and not augment.rotation:

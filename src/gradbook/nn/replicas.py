@@ -40,13 +40,16 @@ def draw_rows(draw: Callable[[Any], Any], rows: Any) -> Any:
 
 def next_rows(x: Any) -> Any:
     """For each of this replica's rows of `x`, the next one in the whole batch. The last gets the first."""
-    share = getattr(_thread, "share", None)
-    own = ops.arange(ops.shape(x)[0], dtype="int32")
+    share, rows = getattr(_thread, "share", None), ops.shape(x)[0]
     if share is None:
-        return ops.take(x, (own + 1) % ops.shape(x)[0], axis=0)
+        return ops.concatenate([x[1:], x[:1]])
     first_row, global_batch = (ops.cast(n, "int32") for n in share)
-    # Each replica puts its rows in their place among zeros, so the sum is the whole batch.
+    # Replicas exchange only their first rows, each in its own slot, so the shape is the same at every step.
     wide = ops.cast(x, "float64" if keras.backend.standardize_dtype(x.dtype) == "float64" else "float32")
-    placed = ops.segment_sum(wide, first_row + own, global_batch)
-    whole = kernels.sum_across_replicas([placed])[0]
-    return ops.cast(ops.take(whole, (first_row + own + 1) % global_batch, axis=0), x.dtype)
+    is_own = ops.equal(ops.arange(kernels.replica_count(), dtype="int32"), kernels.replica_index())
+    slots = ops.reshape(is_own, (-1, *[1] * (len(x.shape) - 1)))
+    firsts = ops.where(slots, ops.sum(wide[:1], axis=0, keepdims=True), 0)
+    places = ops.where(ops.logical_and(is_own, rows > 0), first_row + 1, 0)  # from 1, so 0 is an empty share
+    firsts, places = kernels.sum_across_replicas([firsts, ops.cast(places, wide.dtype)])
+    follower = ops.argmax(ops.cast(ops.equal(places, (first_row + rows) % global_batch + 1), "int32"))
+    return ops.cast(ops.concatenate([wide, ops.take(firsts, follower[None], axis=0)])[1:], x.dtype)

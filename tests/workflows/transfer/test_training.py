@@ -3,8 +3,10 @@ import shutil
 import keras
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from gradbook.networks.pretrained import backbones_of
+from gradbook.params.loading import with_changes
 from gradbook.shipping.bundle import Bundle, write_bundle
 from gradbook.tasks import load_task
 from gradbook.tasks.supervised import learner
@@ -51,6 +53,7 @@ def test_a_frozen_backbone_sees_each_image_once_and_trains_as_if_it_saw_it_every
         assert ours.dev_scores == pytest.approx(plain.dev_scores, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_augmentation_reaches_a_frozen_backbone(project):
     plain, augmented = (fit_runs(*project(changes)) for changes in ({}, {"augment.cutout": 30}))
     assert np.abs(plain.runs[0].weights[-2] - augmented.runs[0].weights[-2]).max() > 1e-3
@@ -62,6 +65,7 @@ def test_partly_frozen_only_the_last_blocks_learn_and_no_statistic_moves(project
     assert changed == [set()] * 4 + [{"kernel", "gamma", "beta"}] * 2
 
 
+@pytest.mark.slow
 def test_statistics_move_on_request_but_never_in_frozen_blocks(project):
     changed = changed_weights(*project({"model.fine_tune": 1, "model.freeze_statistics": False}))
     assert changed == [set()] * 5 + [{"kernel", "gamma", "beta", "moving_mean", "moving_variance"}]
@@ -88,7 +92,7 @@ def test_the_saved_model_needs_the_pretrained_files_no_more(project, tiny_resnet
     assert np.array_equal(logits.argmax(-1), dev["target"])
 
 
-@pytest.mark.parametrize("kind", ["inverted", "original"])
+@pytest.mark.parametrize("kind", ["inverted", pytest.param("original", marks=pytest.mark.slow)])
 def test_an_earlier_model_lends_everything_but_its_head(project, tmp_path, kind):
     network = {"architecture": "convnet", "channels": [4], "units": [6], "dropout": 0.5, "dropout_kind": kind}
     params, prepared = project({"model": network, "data.image_size": [8, 12], "train.l2": 1.0})
@@ -104,3 +108,24 @@ def test_an_earlier_model_lends_everything_but_its_head(project, tmp_path, kind)
     if kind == "inverted":
         tuned = project({"model.pretrained": str(folder), "data.image_size": None, "model.fine_tune": 1})
         assert changed_weights(*tuned) == [set(), set(), {"kernel"}, {"gamma", "beta"}]
+
+
+def test_trim_ends_the_last_stage_after_one_block_and_the_head_gets_roots(project, write_resnet, tmp_path):
+    file = write_resnet(tmp_path / "deeper") / "model.safetensors"
+    state = safetensors.numpy.load_file(file)
+    second = {name.replace("4.0", "4.1"): value for name, value in state.items() if "layer4.0" in name}
+    second = {name: value for name, value in second.items() if "downsample" not in name}
+    second["layer4.1.conv1.weight"] = second["layer4.1.conv2.weight"].copy()
+    safetensors.numpy.save_file(state | second, file)
+
+    params, prepared = project()
+    images = prepared.arrays("dev")["image"]
+
+    def into_head(changes):
+        model = untrained(with_changes(params, changes), prepared)
+        return np.array(keras.Model(model.input, model.layers[-1].input)(images))
+
+    shallow, deeper = into_head({}), {"model.pretrained": str(file.parent)}
+    assert not np.allclose(into_head(deeper), shallow)
+    rooted = into_head(deeper | {"model.trim": True, "model.root_features": True})
+    np.testing.assert_allclose(rooted, np.sqrt(shallow), atol=0.02)

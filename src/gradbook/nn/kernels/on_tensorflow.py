@@ -136,6 +136,11 @@ def replica_count() -> int:
     return context.num_replicas_in_sync if context else 1
 
 
+def replica_index() -> Any:
+    context = tf.distribute.get_replica_context()
+    return context.replica_id_in_sync_group if context else 0
+
+
 def sum_across_replicas(tensors: Tensors) -> list[Tensor]:
     if replica_count() == 1:
         return list(tensors)

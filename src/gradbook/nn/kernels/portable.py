@@ -24,6 +24,7 @@ __all__ = [
     "gradients",
     "momentum_step",
     "replica_count",
+    "replica_index",
     "rmsprop_step",
     "scale_variables",
     "sum_across_replicas",
@@ -178,6 +179,11 @@ def densify(grad: Tensor) -> Tensor:
 def replica_count() -> int:
     """How many replicas run the calling code, each on its share of the batch."""
     return 1
+
+
+def replica_index() -> Any:
+    """Which of them this is, from 0."""
+    return 0
 
 
 def sum_across_replicas(tensors: Tensors) -> list[Tensor]:
