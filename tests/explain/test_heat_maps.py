@@ -28,6 +28,17 @@ def test_cam_is_the_formula_and_grad_cam_is_cam_over_the_positions(any_model, kn
     np.testing.assert_allclose(grad_cam(any_model, known.images, CLASSES) * 4 * 6, expected, atol=1e-4)
 
 
+def test_unpooled_slopes_change_nothing_before_pooling_and_find_the_place_before_flatten(known):
+    pooling = known.model("logits")
+    np.testing.assert_allclose(
+        grad_cam(pooling, known.images, pooled=False), grad_cam(pooling, known.images), atol=1e-6
+    )
+    model = keras.Sequential([keras.Input((2, 2, 1)), layers.Conv2D(1, 1), layers.Flatten(), layers.Dense(2)])
+    model.set_weights([np.ones((1, 1, 1, 1)), np.zeros(1), np.outer([2, -1, -1, -1], [1, 0]), np.zeros(2)])
+    assert not grad_cam(model, np.ones((1, 2, 2)), 0).any()
+    np.testing.assert_allclose(grad_cam(model, np.ones((1, 2, 2)), 0, pooled=False)[0], [[2, 0], [0, 0]])
+
+
 def test_the_model_is_left_as_it_was(any_model, known):
     before = np.asarray(any_model(known.images, training=False))
     grad_cam(any_model, known.images)

@@ -42,6 +42,7 @@ def grad_cam(
     images: Any,
     classes: Any = None,
     layer: str | keras.Layer | None = None,
+    pooled: bool = True,
     **options: Any,
 ) -> np.ndarray:
     """The maps A of one layer, each weighted by its mean effect on the class's logit z.
@@ -50,7 +51,11 @@ def grad_cam(
 
     `layer` is by default the last that keeps the image's layout, however deeply it is nested.
 
-    Reference: Selvaraju et al., ICCV 2017.
+    `pooled=False` leaves out the mean, and weighs each position by its own slope (HiResCAM). Before
+    global average pooling the slopes are all equal, and so are the two forms. Before `Flatten` they
+    differ in sign, their mean says little, and the paper's form is often blank.
+
+    References: Selvaraju et al., ICCV 2017; Draelos and Carin, 2020.
     """
     probe = _image_probe(model, images, options)
     site = probe.maps_site(layer)
@@ -58,7 +63,7 @@ def grad_cam(
     def weighted(batch: Batch, ids: np.ndarray) -> Tensor:
         maps = ops.cast(probe.run(batch, site)[1].output, "float32")  # (batch, rows, columns, channels)
         slopes = _slope(lambda x: probe.run(batch, replace={site: x})[0], maps, ids)
-        return _combined(maps, ops.mean(slopes, axis=(1, 2)), probe)
+        return _combined(maps, ops.mean(slopes, axis=(1, 2), keepdims=True) if pooled else slopes, probe)
 
     return probe.map(weighted, probe.classes(classes))
 
@@ -83,14 +88,14 @@ def cam(model: keras.Model, images: Any, classes: Any = None, **options: Any) ->
         _proportional(as_array(features), pooled) and _proportional(logits, probe.visits[head].unsquashed)
     ):
         raise GradbookError(
-            "CAM needs a network that ends in global average pooling and one linear layer, as resnet does. "
-            "Grad-CAM works on this one."
+            "CAM needs a network that ends in global average pooling and one linear layer, as resnet does "
+            "without model.root_features. Grad-CAM works on this one."
         )
     kernel = np.hstack([-kernel, kernel]) / 2 if probe.is_binary else kernel
 
     def weighted(batch: Batch, ids: np.ndarray) -> Tensor:
         maps = ops.cast(probe.run(batch, site)[1].output, "float32")
-        return _combined(maps, ops.convert_to_tensor(kernel.T[ids]), probe)
+        return _combined(maps, ops.convert_to_tensor(kernel.T[ids, None, None]), probe)
 
     return probe.map(weighted, probe.classes(classes))
 
@@ -156,7 +161,7 @@ def _slope(logits_of: Callable[[Tensor], Tensor], value: Tensor, ids: np.ndarray
 
 
 def _combined(maps: Tensor, weights: Tensor, probe: Probe) -> Tensor:
-    evidence = ops.relu(ops.sum(maps * weights[:, None, None], axis=-1, keepdims=True))
+    evidence = ops.relu(ops.sum(maps * weights, axis=-1, keepdims=True))
     return ops.image.resize(evidence, probe.images.shape[1:3], data_format="channels_last")[..., 0]
 
 

@@ -26,6 +26,10 @@ from gradbook.explain.taps import (
 BATCH_VALUES = 2**18  # input values per batch
 
 
+class NoMapsError(GradbookError):
+    """The network has no layer whose output can be laid over the image."""
+
+
 class Probe:
     """A model and some inputs. One trial run finds its logits and the order of its layers.
 
@@ -157,7 +161,7 @@ class Probe:
         """Where `layer` last puts out maps of the image; by default, the last layer that does."""
         sites = self._map_sites()
         if not sites:
-            raise GradbookError(
+            raise NoMapsError(
                 "No layer of this network keeps the image's layout, as a convolution does. "
                 "Use saliency or occlusion."
             )

@@ -20,6 +20,7 @@ class Loss:
     count: Tensor
     penalty: Tensor | None = None  # added once to the mean
     tallies: Mapping[str, tuple[Tensor, Tensor]] = field(default_factory=dict)  # more (sum, count) to log
+    seen: Batch | None = None  # the batch after augmentation, for the report to show
 
 
 @dataclass(frozen=True)

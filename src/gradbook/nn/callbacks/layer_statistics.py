@@ -1,6 +1,7 @@
 """The health of each layer: what its units put out, and how much gradient reaches it."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from keras import ops
 
 from gradbook.nn import kernels
+from gradbook.nn.interception import intercepted
 
 _RECTIFIERS = ("relu", "relu6")
 _RANGES = {"sigmoid": (0.0, 1.0), "hard_sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0), "softsign": (-1.0, 1.0)}
@@ -137,26 +139,13 @@ def _recording(layers: list[keras.Layer]) -> Iterator[dict[keras.Layer, np.ndarr
     """Collect each layer's first output, in the order they run. This works in subclassed models too."""
     outputs: dict[keras.Layer, np.ndarray] = {}
 
-    def recorder(layer: keras.Layer, call: Callable[..., Any]) -> Callable[..., Any]:
-        def record(*args: Any, **kwargs: Any) -> Any:
-            result = call(*args, **kwargs)
-            outputs.setdefault(
-                layer, ops.convert_to_numpy(ops.cast(keras.tree.flatten(result)[0], "float32"))
-            )
-            return result
+    def record(layer: keras.Layer, call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        result = call(*args, **kwargs)
+        outputs.setdefault(layer, ops.convert_to_numpy(ops.cast(keras.tree.flatten(result)[0], "float32")))
+        return result
 
-        return record
-
-    own_calls = [vars(layer).get("call") for layer in layers]
-    for layer in layers:
-        vars(layer)["call"] = recorder(layer, layer.call)
-    try:
+    with intercepted({layer: functools.partial(record, layer) for layer in layers}):
         yield outputs
-    finally:
-        for layer, own_call in zip(layers, own_calls, strict=True):
-            del vars(layer)["call"]
-            if own_call is not None:
-                vars(layer)["call"] = own_call
 
 
 def _norm(tensors: list[Any]) -> float | None:

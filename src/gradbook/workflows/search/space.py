@@ -159,7 +159,8 @@ def _usual_ranges(params: Params) -> Iterator[tuple[str, Range]]:
         low, high = _rounded(max(dropout - 0.2, 0)), _rounded(min(dropout + 0.2, (1 + dropout) / 2))
         yield "model.dropout", Range(low=low, high=high, scale="linear")
     for name, amount in params.augment.model_dump().items():
-        if amount and not isinstance(amount, bool):
+        # Trials are judged on clean examples, which would tune a defence away.
+        if amount and not isinstance(amount, bool) and not name.startswith("adversarial"):
             yield f"augment.{name}", Range(low=0, high=2 * amount)
 
 
