@@ -26,7 +26,8 @@ _STYLE: dict[Any, Any] = {
     "axes.edgecolor": MUTED,
     "axes.grid": True,
     "grid.color": "#e9ebef",
-    "legend.frameon": False,
+    "legend.framealpha": 1,
+    "legend.edgecolor": "#e9ebef",
     "text.parse_math": False,
 }
 

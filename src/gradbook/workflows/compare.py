@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from gradbook.analysis.comparison import Comparison, compare_scores, what_would_settle
+from gradbook.analysis.findings import show_number
 from gradbook.analysis.resampling import DevRecord
-from gradbook.errors import GradbookError
+from gradbook.params import Params
 from gradbook.params.loading import parse_yaml
-from gradbook.shipping.bundle import Bundle
 from gradbook.workflows.project import Project
-from gradbook.workflows.revisions import Revision
-
-DEFAULT = "(default)"
+from gradbook.workflows.revisions import Revision, flattened, require_current_model
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ def compare_revisions(project: Project, old_name: str, new_name: str) -> Outcome
     revisions = Revision.named(project.root, old_name), Revision.named(project.root, new_name)
     old, new = (revision.record() for revision in revisions)
     if any(revision.commit is None for revision in revisions):
-        _require_current(project)
+        require_current_model(project)
 
     notes = []
     scores, examples = (old.scores, new.scores), new.examples
@@ -76,31 +74,16 @@ def compare_revisions(project: Project, old_name: str, new_name: str) -> Outcome
     )
 
 
-def _require_current(project: Project) -> None:
-    """Otherwise the changed params would be listed beside scores that they had no part in."""
-    if not (project.models / "bundle.json").is_file():
-        return
-    sections = {"task", "seed", "augment", "model", "train"}
-    trained, wanted = (
-        _flattened(params.model_dump(include=sections))
-        for params in (Bundle(project.models).params, project.params)
-    )
-    if stale := [key for key in wanted | trained if wanted.get(key) != trained.get(key)]:
-        raise GradbookError(
-            f"params.yaml: {stale[0]} is not what the model was trained with. Run `dvc repro` first."
-        )
-
-
 def _notes(old: DevRecord, new: DevRecord, metric: Comparison, examples: int) -> Iterator[str]:
     if old.model == new.model:
         yield "Both sides are the same model."
         return
     if min(metric.runs) == 1:
-        spread = metric.seed_spread[metric.runs.index(1)]
+        spread = max(each for each, runs in zip(metric.seed_spread, metric.runs, strict=True) if runs == 1)
         sides = "each side" if max(metric.runs) == 1 else "one side"
         yield (
-            f"With one run on {sides}, the spread between seeds is assumed to be a cautious {spread:.2g}. "
-            "Set train.runs to measure it."
+            f"With one run on {sides}, the spread between seeds is assumed to be up to "
+            f"{show_number(spread)}. Set train.runs to measure it."
         )
     if metric.verdict == "noise":
         yield what_would_settle(metric, examples)
@@ -111,15 +94,9 @@ def _notes(old: DevRecord, new: DevRecord, metric: Comparison, examples: int) ->
 
 def _changed_params(*revisions: Revision) -> dict[str, tuple[Any, Any]]:
     old, new = (
-        _flattened(parse_yaml(revision.read("params.yaml") or b"", f"params.yaml in {revision.name}") or {})
+        flattened(parse_yaml(revision.read("params.yaml") or b"", f"params.yaml in {revision.name}") or {})
         for revision in revisions
     )
-    pairs = {key: (old.get(key, DEFAULT), new.get(key, DEFAULT)) for key in old | new}
+    usual = flattened(Params().model_dump())
+    pairs = {key: (old.get(key, usual.get(key)), new.get(key, usual.get(key))) for key in old | new}
     return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
-
-
-def _flattened(values: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-    return flat

@@ -21,7 +21,7 @@ from gradbook.params.loading import with_changes
 from gradbook.shipping.bundle import Bundle
 from gradbook.training.startup import import_keras
 from gradbook.workflows.project import Layout, Project, write_json
-from gradbook.workflows.revisions import RECORD, count_test_scorings
+from gradbook.workflows.revisions import RECORD, count_test_scorings, require_current_model
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ def evaluate(project: Project, out: Layout) -> None:
     bundle = Bundle(project.models, params)
     if bundle.summary["preprocessing"] != prepared.summary["preprocessing"]:
         raise GradbookError("The model was trained on other prepared data. Run `dvc repro`.")
+    require_current_model(project)
     if params.evaluate.test and "test" not in prepared.splits:
         raise GradbookError("params.yaml: evaluate.test is true, but there is no test set. Raise split.test.")
     import_keras(params.train.backend)

@@ -70,12 +70,14 @@ def _fetch(revision: Revision, folder: Path, reason: str) -> Layout:
         return Layout(revision.root)
     from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
+    from dvc.repo import Repo
 
     (folder / TRAINED_ON).parent.mkdir(parents=True)
     try:
-        files = DVCFileSystem(str(revision.root), rev=revision.commit)
-        for path in (TRAINED_ON, "models"):
-            files.get(path, str(folder / path), recursive=True)
+        # DVCFileSystem's own `rev` looks only at the top of the git repository, and misses a nested project.
+        with Repo(str(revision.root)) as repo, repo.switch(revision.commit):
+            for path in (TRAINED_ON, "models"):
+                DVCFileSystem(repo=repo).get(path, str(folder / path), recursive=True)
     except (DvcException, OSError) as error:
         raise GradbookError(
             f"{reason}, so the model of {revision.name} must be scored again, but DVC has no copy of "

@@ -1,12 +1,14 @@
 """Reading a project's files as they were at a git revision or DVC experiment."""
 
+import json
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gradbook.analysis.resampling import DevRecord
 from gradbook.errors import GradbookError
-from gradbook.workflows.project import Layout
+from gradbook.workflows.project import Layout, Project
 
 WORKSPACE = "workspace"
 RECORD = "metrics/resamples.json"
@@ -47,6 +49,27 @@ class Revision:
             then = "" if self.commit is None else " at that revision, and commit metrics/"
             raise GradbookError(f"There is no {RECORD} in {self.name}. Run `dvc repro`{then}.")
         return DevRecord.parse(text, f"{RECORD} in {self.name}")
+
+
+def require_current_model(project: Project) -> None:
+    """Otherwise params would be shown beside scores that they had no part in."""
+    path = project.models / "bundle.json"
+    if not path.is_file():  # a fresh clone
+        return
+    trained = json.loads(path.read_bytes())["params"]
+    del trained["evaluate"]
+    then, now = flattened(trained), flattened(project.params.model_dump(mode="json", include=set(trained)))
+    if stale := [key for key in then if key in now and then[key] != now[key]]:
+        raise GradbookError(
+            f"params.yaml: {stale[0]} is not what the model was trained with. Run `dvc repro`."
+        )
+
+
+def flattened(values: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
 
 
 def count_test_scorings(project: Layout) -> int:

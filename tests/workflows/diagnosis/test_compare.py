@@ -72,9 +72,13 @@ def test_after_new_labels_the_old_model_is_scored_on_what_it_never_saw(project, 
         command = [sys.executable, "-m", "dvc", *arguments]
         return subprocess.run(command, cwd=project.path, check=True, capture_output=True, text=True).stdout
 
+    project.git("init", str(tmp_path))  # so the project is nested, as a recipe is
+    for key, value in (("user.name", "test"), ("user.email", "test@example.com")):
+        project.git("config", key, value)
     create_project(project.path, project.set({"train.runs": 1}).run().params)
-    dvc("commit", "--force", "prepare", "train")
-    project.commit(".")
+    dvc("commit", "--force")
+    project.git("add", ".")
+    project.git("commit", "-m", "a run")
     shutil.copytree(project.path / "models", tmp_path / "old")
     seen = project.prepared.rows("train")
 
@@ -83,6 +87,8 @@ def test_after_new_labels_the_old_model_is_scored_on_what_it_never_saw(project, 
     table = pd.concat([customers(1500), added])
     project.tables(customers=table[table.columns[::-1]]).run("prepare train evaluate")
     result = outcome(project)
+    dvc("exp", "save", "--name", "more-labels")
+    assert outcome(project, "HEAD", "more-labels")["interval"] == result["interval"]
 
     dev, inputs = project.prepared.rows("dev"), ["x", "y", "z", "<b>region</b>"]
     unseen = dev[~pd.MultiIndex.from_frame(dev[inputs]).isin(pd.MultiIndex.from_frame(seen[inputs]))]

@@ -53,6 +53,11 @@ def test_a_misspelt_constraint_is_refused(project):
         project.set({"evaluate.constraints": {"recal": {"min": 0.5}}}).run("evaluate")
 
 
+def test_a_model_from_other_params_is_not_scored(project):
+    with pytest.raises(GradbookError, match=r"model\.dropout is not what the model was trained with"):
+        project.set({"model.dropout": 0.4}).run("evaluate")
+
+
 def test_production_data_is_scored_apart_and_its_shift_is_found(new_study, customers):
     study = new_study({"data.production": "field.csv", "split.train_dev": 0.2, "split.production_train": 0.1})
     field = customers(700, seed=1)
