@@ -60,6 +60,20 @@ def test_steps_equal_hand_written_descent_with_short_and_growing_batches(new_tra
     assert record.examples == 150
 
 
+@pytest.mark.parametrize("batch_size", [2, 4, 6])
+def test_a_masked_loss_is_the_mean_over_real_tokens_at_any_batch_size(batch_size):
+    real = np.tril(np.ones((6, 6), "float32"))  # row i has i + 1 tokens, and each costs i + 1
+    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+
+    def loss(batch):
+        lengths = ops.sum(batch["real"], axis=1, keepdims=True)
+        return Loss(ops.sum((lengths + 0 * model(lengths)) * batch["real"]), ops.sum(lengths))
+
+    objective = Objective(Shuffled(6, batch_size), [Update("loss", model.weights, optimizers.SGD(), loss)])
+    record, _ = Trainer(engine_type()(on_gpu=False), model, objective, {"real": real}).fit(0, 1)
+    assert record.history[0]["loss"] == pytest.approx(91 / 21)
+
+
 def test_the_length_of_a_chunk_changes_nothing(new_trainer):
     chunked, stepped = new_trainer(), new_trainer()
     counter = Crash()

@@ -102,5 +102,5 @@ def _read_rows(array: np.ndarray, rows: np.ndarray, capacity: int) -> np.ndarray
         for offset in offsets:
             os.posix_fadvise(file.fileno(), offset, size, os.POSIX_FADV_WILLNEED)
         for row, offset in zip(block.reshape(capacity, -1), offsets, strict=False):
-            os.preadv(file.fileno(), [row], offset)
+            os.preadv(file.fileno(), [row.data], offset)
     return block

@@ -51,13 +51,13 @@ def show_progress(label: str, epochs: int, steps: int) -> Iterator[Progress]:
     if not (sys.stderr.isatty() and logger.isEnabledFor(logging.INFO)):
         yield Progress(label, epochs, steps, None)
         return
-    columns = [
+    columns = (
         "{task.description}",
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         "{task.fields[pace]}",
-    ]
+    )
     with progress.Progress(
         *columns, console=Console(stderr=True), transient=True, refresh_per_second=2
-    ) as bar:  # type: ignore[arg-type]
+    ) as bar:
         yield Progress(label, epochs, steps, bar)
