@@ -12,7 +12,7 @@ split:
   seed: 0                   # another value draws another split
   dev: 0.05                 # share that chooses between models
   test: 0.1                 # share that scores the final model
-  train_dev: 0.02           # share of training data held out, to tell variance from mismatch
+  train_dev: 0.01           # share of training data held out, to tell variance from mismatch
   group: null               # a column or file-name pattern whose values stay on one side
 
 # Random changes to training examples
@@ -27,22 +27,23 @@ model:
   channels: [64, 128, 256]  # width of each convolution or stage; null suits the input
   depth: 2                  # convolutions or blocks in each stage of vgg, inception or resnet
   whitening: true           # start vgg, inception or resnet from whitened patches at half size
-  units: []                 # width of each dense layer; null suits the input
+  units: [256]              # width of each dense layer; null suits the input
   dropout: 0.0              # share of hidden units dropped while training
   normalization: batch      # batch, layer, instance, group or none
   initializer: he           # he, xavier or lecun; add _uniform for the uniform form
   pretrained: null          # timm/resnet50.a1_in1k, a folder of such weights, or an earlier models folder
+  average_flips: true       # answer with the mean over each image and its mirror image
 
 # How it learns
 train:
-  epochs: 50                # passes over the training set
+  epochs: 45                # passes over the training set
   batch_size: 128           # examples per step
   optimizer: adamw          # adamw, adam, sgd, nesterov or rmsprop
   optimizer_options:        # more arguments for it, such as {beta_2: 0.99}
     beta_2: 0.99
-  learning_rate: 0.006      # the peak of the schedule
+  learning_rate: 0.008      # the peak of the schedule
   momentum: 0.85            # for Adam, β1; 0 gives plain SGD
-  weight_decay: 0.3         # decoupled, on kernels only
+  weight_decay: 0.4         # decoupled, on kernels only
   l1: 0.0                   # λ of the penalty λ/n Σ|w| in the loss
   l2: 0.0                   # λ of the penalty λ/n Σw² in the loss
   schedule: linear          # cosine, linear, one_cycle, exponential, step, inverse_time, cyclical or constant

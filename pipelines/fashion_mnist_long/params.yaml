@@ -19,6 +19,7 @@ split:
 augment:
   shift: 1                  # move images by up to this many pixels
   flip: true                # mirror images left to right; wrong for digits and text
+  cutout: 8                 # blank a square of this many pixels a side
 
 # The network
 model:
@@ -31,15 +32,16 @@ model:
   normalization: batch      # batch, layer, instance, group or none
   initializer: he           # he, xavier or lecun; add _uniform for the uniform form
   pretrained: null          # timm/resnet50.a1_in1k, a folder of such weights, or an earlier models folder
+  average_flips: true       # answer with the mean over each image and its mirror image
 
 # How it learns
 train:
-  epochs: 25                # passes over the training set
-  batch_size: 256           # examples per step
+  epochs: 30                # passes over the training set
+  batch_size: 128           # examples per step
   optimizer: adamw          # adamw, adam, sgd, nesterov or rmsprop
   optimizer_options:        # more arguments for it, such as {beta_2: 0.99}
     beta_2: 0.99
-  learning_rate: 0.01       # the peak of the schedule
+  learning_rate: 0.006      # the peak of the schedule
   momentum: 0.85            # for Adam, β1; 0 gives plain SGD
   weight_decay: 0.1         # decoupled, on kernels only
   l1: 0.0                   # λ of the penalty λ/n Σ|w| in the loss

@@ -30,7 +30,7 @@ model:
 
 # How it learns
 train:
-  epochs: 12                # passes over the training set
+  epochs: 15                # passes over the training set
   batch_size: 128           # examples per step
   optimizer: adamw          # adamw, adam, sgd, nesterov or rmsprop
   optimizer_options:        # more arguments for it, such as {beta_2: 0.99}

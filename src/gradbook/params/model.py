@@ -86,6 +86,7 @@ class ModelParams(Section):
     freeze_statistics: bool | None = key(
         None, "keep batch norm's running statistics as they are; null keeps pretrained ones", rare=True
     )
+    average_flips: bool = key(False, "answer with the mean over each image and its mirror image", rare=True)
     positive_class: str | bool | int | None = key(
         None, "the class to catch: precision, recall and the threshold are about it", rare=True
     )

@@ -50,7 +50,8 @@ class Fitter:
         with engine.scope(), _dtype_policy(policy):
             model = self._network(params.seed, policy)
             objective = self._learner.objective(model, fed)
-        used = [each.name for each in (*task.preprocessing.features, *task.preprocessing.targets)]
+        used = [each.name for each in task.preprocessing.features]
+        used += [each.name for each in task.preprocessing.targets]
         arrays = {name: array for name, array in fed.items() if name in used or name not in train}
         self._trainer = Trainer(engine, model, objective, arrays)
 
@@ -76,7 +77,7 @@ class Fitter:
         stopping = EarlyStopping(f"val_{metric}", patience=train.patience, mode=mode, tie_breaker="val_loss")
         # Early stopping goes first, so that a callback such as weight averaging has the last word.
         callbacks = [*([] if train.patience is None else [stopping]), *self._user_callbacks(), *callbacks]
-        checkpoint = scratch and Checkpoint(scratch / f"fit-{index}.npz")
+        checkpoint = Checkpoint(scratch / f"fit-{index}.npz") if scratch else None
         record, ending = self._trainer.fit(
             seed, train.epochs, callbacks, self._validate, checkpoint, label, earlier
         )

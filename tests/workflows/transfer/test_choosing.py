@@ -88,6 +88,7 @@ def test_the_recorded_revision_is_read_from_the_cache(offline, tiny_resnet, name
         ({"model.pretrained": "models"}, "needs a copy"),
         ({"model.architecture": "vgg"}, "Set that to auto"),
         ({"model.architecture": "mine:network"}, "model.pretrained would be ignored"),
+        ({"model.average_flips": True}, "Set augment.flip"),
         ({"model.channels": [8]}, "model.channels would be ignored"),
         ({"model.freeze_statistics": False}, "frozen.*model.fine_tune"),
         ({"model.pretrained": None, "model.fine_tune": 1}, "model.fine_tune would be ignored"),

@@ -129,3 +129,15 @@ def test_trim_ends_the_last_stage_after_one_block_and_the_head_gets_roots(projec
     assert not np.allclose(into_head(deeper), shallow)
     rooted = into_head(deeper | {"model.trim": True, "model.root_features": True})
     np.testing.assert_allclose(rooted, np.sqrt(shallow), atol=0.02)
+
+
+def test_average_flips_answers_with_the_mean_over_an_image_and_its_mirror_image(project):
+    params, prepared = project({"augment.flip": True, "model.average_flips": True})
+    model, dev = untrained(params, prepared), prepared.arrays("dev")
+    averaging = load_task(params.task, prepared.summary["preprocessing"]).learner(params)
+    plain, mirrored = (
+        np.array(model(np.array(images))) for images in (dev["image"], np.flip(dev["image"], 2))
+    )
+    assert not np.allclose(plain, mirrored, atol=1e-3)
+    answers = averaging.infer(model, averaging.precompute(model, dev, training=False))["target"]
+    np.testing.assert_allclose(answers, (plain + mirrored) / 2, atol=1e-5)

@@ -5,9 +5,10 @@ from typing import Any
 import keras
 from keras import ops
 
+from gradbook.nn import kernels
 from gradbook.nn.kernels.portable import statistics_dtype
 from gradbook.nn.layers.augmentation import cast_back
-from gradbook.nn.replicas import draw_rows, next_rows
+from gradbook.nn.replicas import current_share, draw_rows
 
 
 @keras.saving.register_keras_serializable("gradbook")
@@ -64,3 +65,20 @@ class Mixup(keras.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"alpha": self.alpha, "seed": self.seed}
+
+
+def next_rows(x: Any) -> Any:
+    """For each of this replica's rows of `x`, the next one in the whole batch. The last gets the first."""
+    share, rows = current_share(), ops.shape(x)[0]
+    if share is None:
+        return ops.concatenate([x[1:], x[:1]])
+    first_row, global_batch = (ops.cast(n, "int32") for n in share)
+    # Replicas exchange only their first rows, each in its own slot, so the shape is the same at every step.
+    wide = ops.cast(x, "float64" if keras.backend.standardize_dtype(x.dtype) == "float64" else "float32")
+    is_own = ops.equal(ops.arange(kernels.replica_count(), dtype="int32"), kernels.replica_index())
+    slots = ops.reshape(is_own, (-1, *[1] * (len(x.shape) - 1)))
+    firsts = ops.where(slots, ops.sum(wide[:1], axis=0, keepdims=True), 0)
+    places = ops.where(ops.logical_and(is_own, rows > 0), first_row + 1, 0)  # from 1, so 0 is an empty share
+    firsts, places = kernels.sum_across_replicas([firsts, ops.cast(places, wide.dtype)])
+    follower = ops.argmax(ops.cast(ops.equal(places, (first_row + rows) % global_batch + 1), "int32"))
+    return ops.cast(ops.concatenate([wide, ops.take(firsts, follower[None], axis=0)])[1:], x.dtype)

@@ -17,8 +17,7 @@ from gradbook.networks.assembly import assemble, members_of
 from gradbook.networks.audio_augmentation import audio_augmentation
 from gradbook.networks.image_augmentation import image_augmentation
 from gradbook.networks.pretrained import FEATURES, after_backbones, backbones_of, rate_factors
-from gradbook.nn.layers import Mixup
-from gradbook.nn.replicas import next_rows
+from gradbook.nn.layers.mixup import Mixup, next_rows
 from gradbook.params import Params
 from gradbook.params.train import TrainParams
 from gradbook.tasks.learner import Learner
@@ -42,7 +41,8 @@ class SupervisedLearner(Learner):
 
     def precompute(self, model: keras.Model, arrays: Arrays, training: bool) -> Arrays:
         """A frozen backbone's features, unless its images are new at every step."""
-        if self.params.model.fine_tune or (training and changes_images(self.params)):
+        settings = self.params.model
+        if settings.fine_tune or settings.average_flips or (training and changes_images(self.params)):
             return arrays
         features = {name: infer(part, arrays)[name] for name, part in backbones_of(model).items()}
         return {name: array for name, array in arrays.items() if name + FEATURES not in features} | features
@@ -105,7 +105,13 @@ class SupervisedLearner(Learner):
         )
 
     def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
-        return infer(self._taking(arrays, model), arrays)
+        outputs = infer(self._taking(arrays, model), arrays)
+        if not self.params.model.average_flips:
+            return outputs
+        mirrored = {f.name: arrays[f.name][:, :, ::-1] for f in self.features if f.kind == "image"}
+        return {
+            name: (outputs[name] + other) / 2 for name, other in infer(model, {**arrays, **mirrored}).items()
+        }
 
     def _attacked(
         self, adversary: Adversary, model: keras.Model, batch: Batch, loss: Callable[[Batch], Tensor]

@@ -72,6 +72,11 @@ def _check_augment(params: Params, features: Sequence[Feature]) -> None:
     for kind, names in AUGMENTS.items():
         if kind not in kinds and (changed := _changed(params.augment, names)):
             raise _refusal(f"augment.{changed[0]}", f"the data has no {kind}", usable or ["model.dropout"])
+    if params.model.average_flips and not params.augment.flip:
+        raise GradbookError(
+            "params.yaml: model.average_flips shows the network mirror images, so it must train on them too. "
+            "Set augment.flip to true, or remove it."
+        )
     if params.augment.mixup and kinds != {"image"}:
         raise GradbookError(
             "params.yaml: augment.mixup blends labels, so it must blend every input, and it can blend only "
