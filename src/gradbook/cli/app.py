@@ -22,6 +22,8 @@ COMMANDS = [
     "compare:compare",
     "search:search",
     "predict:predict",
+    "explain:explain",
+    "attack:attack",
     "agreement:agreement",
     "link:link",
 ]

@@ -135,6 +135,6 @@ class Victim:
 def checked_epsilon(epsilon: float) -> float:
     if not 0 <= epsilon <= 1:
         raise GradbookError(
-            f"ε is {epsilon:g}, but it is a share of the pixels' range, from 0 to 1. 8 levels of 255 are 0.031."
+            f"ε is {epsilon:g}, but it is a share of the pixels' range, from 0 to 1, such as 8 / 255."
         )
     return float(epsilon)

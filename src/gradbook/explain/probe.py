@@ -193,7 +193,7 @@ class Probe:
             if len(shape := visit.output.shape) == 4
             and shape[1] * shape[2] > 1
             # The trial's two rows differ only in the image, so equal maps belong to another input.
-            and not (len(self.arrays) > 1 and np.allclose(*as_array(visit.output), atol=1e-6))
+            and not (len(self.arrays) > 1 and np.ptp(as_array(visit.output), axis=0).max() < 1e-6)
         ]
         # Until a kernel has mixed the pixels, the maps are only the image again.
         return list(itertools.dropwhile(lambda site: all(w.ndim < 2 for w in site.layer.weights), sites))

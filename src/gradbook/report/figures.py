@@ -17,7 +17,7 @@ from gradbook.analysis.ladder import Measure
 
 TRAIN, DEV, MUTED = "#2a6fb0", "#d9682b", "#6b7280"
 THUMBNAIL = 128
-_STYLE: dict[Any, Any] = {
+STYLE: dict[Any, Any] = {
     "svg.hashsalt": "gradbook",  # otherwise the ids are random
     "svg.fonttype": "none",
     "font.size": 9,
@@ -32,7 +32,7 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-@mpl.rc_context(_STYLE)
+@mpl.rc_context(STYLE)
 def epoch_curves(label: str, train: np.ndarray | None, dev: np.ndarray | None, kept: int) -> str:
     axes = _axes("epoch", label)
     for name, values, colour in (("train, as it ran", train, TRAIN), ("dev", dev, DEV)):
@@ -45,7 +45,7 @@ def epoch_curves(label: str, train: np.ndarray | None, dev: np.ndarray | None, k
     return _svg(axes)
 
 
-@mpl.rc_context(_STYLE)
+@mpl.rc_context(STYLE)
 def reliability(calibration: Calibration, predicted: str, actual: str) -> str:
     axes = _axes(predicted, actual)
     ends = [function(np.r_[calibration.predicted, calibration.actual]) for function in (np.min, np.max)]
@@ -56,7 +56,7 @@ def reliability(calibration: Calibration, predicted: str, actual: str) -> str:
     return _svg(axes)
 
 
-@mpl.rc_context(_STYLE)
+@mpl.rc_context(STYLE)
 def learning_curve(points: Sequence[Mapping[str, Any]], measure: Measure) -> str:
     axes = _axes("training examples", measure.label)
     sizes = [point["examples"] for point in points]

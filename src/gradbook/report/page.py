@@ -15,10 +15,10 @@ from gradbook.params.writing import params_text
 from gradbook.report import figures
 from gradbook.report.cases import Casebook, Tally
 from gradbook.report.diagnosis import Diagnosis
+from gradbook.report.illustrations import augmented_strips, heat_pictures
 from gradbook.report.summary import TITLES, headline, split_name
-from gradbook.tasks.diagnosing import Case
+from gradbook.tasks.diagnosing import CASES_SHOWN, Case
 
-CASES_SHOWN = 12
 STEPS = {"train": "bias", "train_dev": "variance", "dev": "mismatch", "test": "overfit to dev"}
 
 
@@ -76,6 +76,8 @@ def render_page(
         breakdowns=[(breakdown, _reliability(breakdown)) for breakdown in breakdowns],
         book=book,
         errors=errors,
+        heat=heat_pictures(diagnosis, errors),
+        augmented=augmented_strips(diagnosis),
         doubtful=doubtful,
         shown=CASES_SHOWN,
         tally=tally,

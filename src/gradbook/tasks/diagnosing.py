@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from gradbook.data.prepared import Arrays, Prepared
     from gradbook.tasks.task import Task
 
+CASES_SHOWN = 12  # of each list, on the report's page
+
 
 @dataclass(frozen=True)
 class Case:

@@ -22,6 +22,7 @@ from gradbook.shipping.bundle import Bundle
 from gradbook.training.startup import import_keras
 from gradbook.workflows.project import Layout, Project, write_json
 from gradbook.workflows.revisions import RECORD, count_test_scorings, require_current_model
+from gradbook.workflows.subject import require_trained_on
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +30,7 @@ logger = logging.getLogger(__name__)
 def evaluate(project: Project, out: Layout) -> None:
     params, prepared = project.params, Prepared(project.prepared)
     bundle = Bundle(project.models, params)
-    if bundle.summary["preprocessing"] != prepared.summary["preprocessing"]:
-        raise GradbookError("The model was trained on other prepared data. Run `dvc repro`.")
+    require_trained_on(bundle, prepared)
     require_current_model(project)
     if params.evaluate.test and "test" not in prepared.splits:
         raise GradbookError("params.yaml: evaluate.test is true, but there is no test set. Raise split.test.")
@@ -60,7 +60,7 @@ def evaluate(project: Project, out: Layout) -> None:
     DevRecord(
         dev=fingerprints["dev"],
         examples=count_rows(splits["dev"]),
-        model=_model_fingerprint(bundle),
+        model=model_fingerprint(bundle),
         test=fingerprints["test"] if params.evaluate.test else None,
         setting=setting,
         broken_constraints=[str(constraint) for constraint in lasting if not constraint.passed],
@@ -133,7 +133,7 @@ def _scores_by_source(
     return scores
 
 
-def _model_fingerprint(bundle: Bundle) -> str:
+def model_fingerprint(bundle: Bundle) -> str:
     digest = hashlib.sha256()
     for decisions in bundle.runs():
         digest.update(json.dumps(decisions).encode())
@@ -150,6 +150,7 @@ def _for_the_report(
     runs: Mapping[str, list[Arrays]],
 ) -> Stored:
     from gradbook.analysis.probing import layer_health
+    from gradbook.workflows.illustrations import augmented_examples, error_heat
 
     task, model = bundle.task, bundle.model
     learner, measure = task.learner(bundle.params), task.diagnostics(params).measure
@@ -176,7 +177,13 @@ def _for_the_report(
         "layers": layer_health(model, splits["train"], mean_loss),
         "learning_curve": _learning_curve(params, prepared),
     }
-    return Stored(prepared.summary["fingerprint"], summary, predictions)
+    errors = task.diagnostics(params).errors(splits["dev"], predictions["dev"])
+    pictures = {
+        "error_heat": error_heat(bundle, splits["dev"], errors),
+        "augmented": augmented_examples(bundle, prepared.arrays("train")),
+    }
+    drawn = {name: arrays for name, arrays in pictures.items() if arrays}
+    return Stored(prepared.summary["fingerprint"], summary, predictions | drawn)
 
 
 def _learning_curve(params: Params, prepared: Prepared) -> list[dict[str, Any]]:
