@@ -2,8 +2,6 @@
 stages:
   link:
     cmd: gradbook link
-    deps:
-    - .gradbook/installed/__init__.py
     outs:
     - .gradbook/linked:
         cache: false

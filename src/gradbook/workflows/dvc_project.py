@@ -21,11 +21,8 @@ from gradbook.workflows.stages import STAGES, Stage
 
 CHECKOUT = "src/gradbook"
 INSTALLED = ".gradbook/installed"  # a link, so that dvc.yaml and dvc.lock are the same on every machine
-_LINK_STAGE = {
-    "cmd": "gradbook link",
-    "deps": [f"{INSTALLED}/__init__.py"],
-    "outs": [{".gradbook/linked": {"cache": False}}],
-}
+LINKED = ".gradbook/linked"  # leads into the package, so DVC misses it once that is gone, and links again
+_LINK_STAGE = {"cmd": "gradbook link", "outs": [{LINKED: {"cache": False}}]}
 _HEADER = (
     "# gradbook keeps its own stages here in step with params.yaml. Stages that you add are left alone.\n"
 )
@@ -117,7 +114,7 @@ def dependencies(stage: Stage, project: Project) -> list[str]:
 
 def _stage_entry(stage: Stage, project: Project, code: str) -> dict[str, Any]:
     is_checkout = code == CHECKOUT
-    after_link = [] if is_checkout or stage.inputs else [".gradbook/linked"]
+    after_link = [] if is_checkout or stage.inputs else [LINKED]
     entry = {
         "cmd": f"gradbook --source {code} {stage.name}" if is_checkout else f"gradbook {stage.name}",
         "deps": [*after_link, *dependencies(stage, project), *(f"{code}/{part}" for part in stage.code)],
@@ -130,12 +127,12 @@ def _stage_entry(stage: Stage, project: Project, code: str) -> dict[str, Any]:
 
 
 def _link_package(project: Project) -> None:
-    link = project.root / INSTALLED
-    link.parent.mkdir(exist_ok=True)
-    if link.resolve() != PACKAGE.resolve():
-        link.unlink(missing_ok=True)
-        link.symlink_to(PACKAGE, target_is_directory=True)
-    (project.scratch / "linked").touch()
+    project.scratch.mkdir(exist_ok=True)
+    for name, target in ((INSTALLED, PACKAGE), (LINKED, PACKAGE / "__init__.py")):
+        link = project.root / name
+        if link.resolve() != target.resolve():
+            link.unlink(missing_ok=True)
+            link.symlink_to(target)
 
 
 def _data_inside(folder: Path, params: Params) -> Iterator[str]:
