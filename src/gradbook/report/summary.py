@@ -32,9 +32,9 @@ def headline(diagnosis: Diagnosis) -> str:
     metric = diagnosis.metric
     low, high = map(show_number, np.nanquantile(metric.per_resample, [0.025, 0.975]))
     seeds = f", the mean of {len(metric.runs)} seeds" if len(metric.runs) > 1 else ""
-    return (
-        f"Dev {metric.name} is {show_number(metric.per_seed.mean())}{seeds} (95% interval {low} to {high})."
-    )
+    # Without one mistake every resample is perfect too, which is no proof of certainty.
+    interval = f"95% interval {low} to {high}" if low != high else "dev shows no spread to give an interval"
+    return f"Dev {metric.name} is {show_number(metric.per_seed.mean())}{seeds} ({interval})."
 
 
 def terminal_lines(diagnosis: Diagnosis) -> Iterator[str]:
