@@ -17,6 +17,13 @@ TINY = {
     "train.batch_size": 64,
     "train.device": "cpu",
 }
+PAUSE = """
+import pathlib, time, keras
+
+class Pause(keras.callbacks.Callback):
+    def on_epoch_end(self, epoch, logs=None):
+        time.sleep(0 if pathlib.Path("rerun").exists() else 3)
+"""
 
 
 class Folder:
@@ -37,6 +44,11 @@ class Folder:
         self.params = with_changes(Params(), self.changes)
         (self.path / "params.yaml").write_text(params_text(self.params), encoding="utf-8")
         return self
+
+    def pausing(self):
+        """Until a file `rerun` exists, each epoch lasts long enough for a checkpoint to fall due."""
+        (self.path / "slow.py").write_text(PAUSE)
+        return self.set({"train.callbacks": ["slow:Pause"]})
 
     @property
     def prepared(self):

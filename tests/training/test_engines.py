@@ -29,13 +29,6 @@ RECIPE = {
 }
 # The backends' generators differ, and at ReLU's kink a rounding error decides a whole gradient.
 NOT_RANDOM = {"model.dropout": 0.0, "augment.shift": 0, "model.activation": "tanh"}
-PAUSE = """
-import pathlib, time, keras
-
-class Pause(keras.callbacks.Callback):
-    def on_epoch_end(self, epoch, logs=None):
-        time.sleep(0 if pathlib.Path("rerun").exists() else 3)  # a checkpoint falls due
-"""
 
 
 def weights(folder):
@@ -101,8 +94,7 @@ def test_two_workers_equal_one_device(new_digits, one_device):
 @pytest.mark.slow
 @pytest.mark.parametrize("victim", [0, 1])
 def test_a_killed_worker_fails_the_run_and_the_rerun_resumes(new_digits, victim):
-    folder = new_digits(RECIPE | {"train.strategy": "multi_worker", "train.callbacks": ["slow:Pause"]})
-    (folder.path / "slow.py").write_text(PAUSE)
+    folder = new_digits(RECIPE | {"train.strategy": "multi_worker"}).pausing()
     workers = start_workers(folder)
     try:
         while not list(folder.path.rglob("fit-0.npz")):

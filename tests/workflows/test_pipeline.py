@@ -199,7 +199,7 @@ def test_an_experiment_shows_in_every_diff(checkout):
 def test_a_users_project_survives_a_killed_dvc_and_notices_an_upgrade(new_digits, tmp_path):
     shutil.copytree(ROOT / "src", tmp_path / "site")
     installed = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
-    folder = new_digits({"train.epochs": 150, "train.examples": None, "train.patience": None})
+    folder = new_digits().pausing()
     create_project(folder.path, folder.params)
     shutil.rmtree(folder.path / ".gradbook")  # as in a fresh clone
 
@@ -209,6 +209,7 @@ def test_a_users_project_survives_a_killed_dvc_and_notices_an_upgrade(new_digits
         time.sleep(0.05)
     dvc.kill()
     dvc.wait()
+    (folder.path / "rerun").touch()
     assert "Resuming" in folder.run("dvc", "repro", **installed).stderr
     assert stale(folder) == set()
 
