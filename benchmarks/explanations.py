@@ -25,6 +25,7 @@ from gradbook.nn.layers import BatchNorm  # noqa: E402
 from gradbook.report.pictures import contact_sheet, overlay  # noqa: E402
 
 CANVAS, DIGIT, SCRAP, SCRAPS = 64, 24, 6, 14  # MNIST's digits fit the middle 24 of its 28 pixels
+EPOCHS = 8
 METHODS = ("cam", "grad_cam", "occlusion", "saliency")
 
 
@@ -61,12 +62,12 @@ def peaks_on_digit(maps: np.ndarray, corners: np.ndarray) -> float:
     return float(np.mean(((offsets >= 0) & (offsets < DIGIT)).all(axis=1) & (flat.max(axis=1) > 0)))
 
 
-def measure(canvases: int, picture: Path | None = None, epochs: int = 8) -> dict[str, float]:
+def measure(canvases: int, picture: Path | None = None) -> dict[str, float]:
     random = np.random.default_rng(0)
     pixels, labels = mnist_data()
     digits = pixels.reshape(-1, 28, 28)[:, 2:26, 2:26].astype("uint8")
     unseen, seen = np.split(random.permutation(len(digits)), [500])
-    rows = np.concatenate([random.permutation(seen) for _ in range(epochs)])
+    rows = np.concatenate([random.permutation(seen) for _ in range(EPOCHS)])
     trained, rate = network(0), keras.optimizers.schedules.CosineDecay(0.02, len(rows) // 64)
     trained.compile(keras.optimizers.Adam(rate), "sparse_categorical_crossentropy")
     trained.fit(paste(digits[rows], random)[0], labels[rows], batch_size=64, shuffle=False, verbose=0)
