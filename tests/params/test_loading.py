@@ -46,6 +46,7 @@ def test_a_file_saved_on_windows_reads_the_same(load, encoding):
         ("seed: 1\nseed: 2", "params.yaml, line 2: not valid YAML"),
         ("train:\n\tepochs: 1", "params.yaml, line 2: not valid YAML"),
         ("- 1", "it should hold keys and their values"),
+        ("", "the file is null, but it should hold keys"),
     ],
 )
 def test_a_mistake_names_the_key_and_the_fix(load, text, message):

@@ -20,7 +20,7 @@ def load_params(path: Path) -> Params:
         raise GradbookError(
             f"There is no {path.name} here. Go to a project, or make one with `gradbook init`."
         )
-    return parse_params(parse_yaml(path.read_bytes(), path.name) or {})
+    return parse_params(parse_yaml(path.read_bytes(), path.name))
 
 
 def parse_yaml(text: str | bytes, origin: str) -> Any:
