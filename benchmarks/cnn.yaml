@@ -22,13 +22,13 @@ augment:
 
 # The network
 model:
-  architecture: convnet     # auto, linear, mlp, convnet, quicknet, tabm, ngrams, audionet, or module:name
-  channels: [32, 64]        # width of each convolution; null suits the input
+  architecture: convnet     # auto, linear, mlp, convnet, quicknet, lenet5, alexnet, vgg, inception, resnet, tabm, ngrams, audionet, or module:name
+  channels: [32, 64]        # width of each convolution or stage; null suits the input
   units: [128]              # width of each dense layer; null suits the input
   dropout: 0.25             # share of hidden units dropped while training
   normalization: batch      # batch, layer, instance, group or none
   initializer: he           # he, xavier or lecun; add _uniform for the uniform form
-  pretrained: null          # weights to start from; only null for now
+  pretrained: null          # timm/resnet50.a1_in1k, a folder of such weights, or an earlier models folder
 
 # How it learns
 train:

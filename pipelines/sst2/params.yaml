@@ -27,11 +27,11 @@ augment:
 
 # The network
 model:
-  architecture: ngrams      # auto, linear, mlp, convnet, quicknet, tabm, ngrams, audionet, or module:name
+  architecture: ngrams      # auto, linear, mlp, convnet, quicknet, lenet5, alexnet, vgg, inception, resnet, tabm, ngrams, audionet, or module:name
   dropout: 0.3              # share of hidden units dropped while training
   normalization: none       # batch, layer, instance, group or none
   initializer: he           # he, xavier or lecun; add _uniform for the uniform form
-  pretrained: null          # weights to start from; only null for now
+  pretrained: null          # timm/resnet50.a1_in1k, a folder of such weights, or an earlier models folder
 
 # How it learns
 train:

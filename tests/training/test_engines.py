@@ -119,7 +119,8 @@ def test_jax_agrees_with_tensorflow(train, growth):
     changes = NOT_RANDOM | {"train.batch_growth": growth}
     on_jax, on_tensorflow = (train(changes | {"train.backend": name}) for name in ("jax", "tensorflow"))
     assert json.loads((on_jax.path / "models" / "training.json").read_text())["backend"] == "jax"
-    np.testing.assert_allclose(weights(on_jax), weights(on_tensorflow), atol=1e-5)
+    # The relative part is for running variances, which TensorFlow's fused kernel sums in plain float32.
+    np.testing.assert_allclose(weights(on_jax), weights(on_tensorflow), rtol=5e-5, atol=1e-5)
 
 
 @pytest.mark.parametrize("rotation", [0, 10])

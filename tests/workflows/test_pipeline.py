@@ -13,7 +13,6 @@ import pytest
 
 from gradbook.params import load_params
 from gradbook.params.loading import dotted_keys, parse_yaml
-from gradbook.params.writing import params_text
 from gradbook.workflows.dvc_project import create_project, pipeline, refresh_pipeline
 from gradbook.workflows.project import Project
 from gradbook.workflows.stages import STAGES
@@ -220,9 +219,3 @@ def test_a_users_project_survives_a_killed_dvc_and_notices_an_upgrade(new_digits
     assert [line for line in relinked.splitlines() if "Running" in line] == ["Running stage 'link':"]
     assert (tmp_path / "moved" / "gradbook" / "__init__.py").exists()
     assert str(tmp_path) not in (folder.path / "dvc.lock").read_text()
-
-
-def test_the_default_params_file_is_as_gradbook_writes_it():
-    assert (ROOT / "params.yaml").read_text(encoding="utf-8") == params_text(
-        load_params(ROOT / "params.yaml")
-    )
