@@ -215,7 +215,7 @@ def test_a_users_project_survives_a_killed_dvc_and_notices_an_upgrade(new_digits
     with appended(tmp_path / "site" / "gradbook" / "nn" / "optimizers.py", "# upgraded\n"):
         assert stale(folder) == {"train", "evaluate"}
     (tmp_path / "site").rename(tmp_path / "moved")  # the environment is gone, and another takes its place
-    relinked = folder.run("dvc", "repro").stdout
-    assert [line for line in relinked.splitlines() if "Running" in line] == ["Running stage 'link':"]
-    assert (tmp_path / "moved" / "gradbook" / "__init__.py").exists()
+    assert ".gradbook/installed" in folder.run("dvc", "repro", fails=True).stderr
+    folder.run("gradbook", "link")
+    assert stale(folder) == set()
     assert str(tmp_path) not in (folder.path / "dvc.lock").read_text()

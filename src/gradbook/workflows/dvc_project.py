@@ -21,7 +21,7 @@ from gradbook.workflows.stages import STAGES, Stage
 
 CHECKOUT = "src/gradbook"
 INSTALLED = ".gradbook/installed"  # a link, so that dvc.yaml and dvc.lock are the same on every machine
-LINKED = ".gradbook/linked"  # leads into the package, so DVC misses it once that is gone, and links again
+LINKED = ".gradbook/linked"  # missing in a fresh clone, which makes DVC run the stage that links
 _LINK_STAGE = {"cmd": "gradbook link", "outs": [{LINKED: {"cache": False}}]}
 _HEADER = (
     "# gradbook keeps its own stages here in step with params.yaml. Stages that you add are left alone.\n"
@@ -128,11 +128,11 @@ def _stage_entry(stage: Stage, project: Project, code: str) -> dict[str, Any]:
 
 def _link_package(project: Project) -> None:
     project.scratch.mkdir(exist_ok=True)
-    for name, target in ((INSTALLED, PACKAGE), (LINKED, PACKAGE / "__init__.py")):
-        link = project.root / name
-        if link.resolve() != target.resolve():
-            link.unlink(missing_ok=True)
-            link.symlink_to(target)
+    link = project.root / INSTALLED
+    if link.resolve() != PACKAGE.resolve():
+        link.unlink(missing_ok=True)
+        link.symlink_to(PACKAGE, target_is_directory=True)
+    (project.root / LINKED).write_text("After moving to another environment, run `gradbook link`.\n")
 
 
 def _data_inside(folder: Path, params: Params) -> Iterator[str]:

@@ -44,9 +44,9 @@ class BatchNorm(keras.layers.BatchNormalization):
         freeze_statistics: bool = False,
         **kwargs: Any,
     ) -> None:
-        # Keras refuses the argument on JAX, where a sharded batch is already one array.
-        on_jax = keras.backend.backend() == "jax"
-        super().__init__(axis, momentum, *args, synchronized=synchronized and not on_jax, **kwargs)
+        # Only TensorFlow has `tf.distribute` replicas, and elsewhere Keras refuses the argument.
+        has_replicas = keras.backend.backend() == "tensorflow"
+        super().__init__(axis, momentum, *args, synchronized=synchronized and has_replicas, **kwargs)
         self.synchronized = synchronized
         self.freeze_statistics = freeze_statistics
 
