@@ -207,7 +207,7 @@ def test_a_users_project_survives_a_killed_dvc_and_notices_an_upgrade(new_digits
         assert dvc.poll() is None, dvc.stderr.read()
         time.sleep(0.05)
     dvc.kill()
-    dvc.wait()
+    assert "Stopped." in dvc.communicate(timeout=60)[1]  # by the stage, which outlived it
     (folder.path / "rerun").touch()
     assert "Resuming" in folder.run("dvc", "repro", **installed).stderr
     assert stale(folder) == set()

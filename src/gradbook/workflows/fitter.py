@@ -1,6 +1,7 @@
 """Training one task's network on one pair of splits, once per seed."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from gradbook.tasks.task import Decisions, Task
 from gradbook.training.checkpoints import Checkpoint, unpack
 from gradbook.training.engines.engine import Engine
 from gradbook.training.trainer import Ending, Trainer
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -66,6 +69,7 @@ class Fitter:
         """Train from seed `seed + index`, or carry on from `earlier`. Checkpoints go in `scratch`."""
         finished = scratch and Checkpoint(scratch / f"run-{index}.npz")
         if packed := self._engine.from_chief(finished.read() if finished else b""):
+            logger.info("Resuming: seed %d had finished.", self._params.seed + index)
             return Run(**unpack(packed))
 
         train, seed = self._params.train, self._params.seed + index
