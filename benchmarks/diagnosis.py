@@ -112,9 +112,10 @@ def single_runs(score: Resampled) -> list[Resampled]:
 def seeds(options: argparse.Namespace) -> None:
     """Forty pairs of runs that differ only in seed. No run is in two pairs."""
     small = {"model.architecture": "mlp", "model.channels": None, "augment.shift": 0, "train.epochs": 3}
-    for name in options.names or ("mnist", "adult"):
+    for name in options.names or ("mnist", "adult", "sst2"):
         sample = planted.draw(options.data, name, np.random.default_rng(options.seed))
-        sample = sample.with_params(small | {"train.runs": 80})
+        recipe = {"train.epochs": 2} if name == "sst2" else small  # no MLP reads text
+        sample = sample.with_params(recipe | {"train.runs": 80})
         runs = single_runs(record(run(options.work, f"{name}-seeds-{options.seed}", sample)).scores[0])
         verdicts = Counter(
             compare_scores(old, new).verdict for old, new in zip(runs[::2], runs[1::2], strict=True)
