@@ -35,7 +35,7 @@ def path(tmp_path):
             "model:\n  units: [16]\n  # widths\n  # first\n\n# luck\nseed: 1\n",
         ),
         ("train:\n  patience:\nseed: 1", {"train.patience": 2}, "train:\n  patience: 2\nseed: 1"),
-        ("# nothing", {"train.epochs": 2}, "# nothing\ntrain:\n  epochs: 2"),
+        ("seed: 0  # alone", {"train.epochs": 2}, "seed: 0  # alone\ntrain:\n  epochs: 2"),
     ],
 )
 def test_only_the_values_change(path, before, changes, after):
