@@ -217,5 +217,6 @@ def test_a_users_project_survives_a_killed_dvc_and_notices_an_upgrade(new_digits
     (tmp_path / "site").rename(tmp_path / "moved")  # the environment is gone, and another takes its place
     assert ".gradbook/installed" in folder.run("dvc", "repro", fails=True).stderr
     folder.run("gradbook", "link")
+    assert "Running stage 'train'" not in folder.run("dvc", "repro").stdout
     assert stale(folder) == set()
     assert str(tmp_path) not in (folder.path / "dvc.lock").read_text()
