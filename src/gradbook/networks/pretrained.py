@@ -10,7 +10,9 @@ from gradbook.data.pretrained import earlier_image, refusal, weights_folder
 from gradbook.networks.parts import Parts, Tensor
 from gradbook.networks.timm_resnet import read_resnet
 from gradbook.nn.layers import Dropout, SignedRoot
+from gradbook.params import Params
 from gradbook.params.model import ModelParams
+from gradbook.params.train import TrainParams
 
 FEATURES = "_features"  # after an image's name, it names the last layer of its backbone
 
@@ -23,8 +25,16 @@ def pretrained(image: Tensor, parts: Parts) -> Tensor:
 
 def backbone(image: Tensor, model: ModelParams) -> Tensor:
     """Features (batch, width) of `image`, an input of bytes. Its layers become the new network's own."""
-    earlier = earlier_image(model)
-    features, weights = _from_gradbook(image, model) if earlier else _from_timm(image, model)
+    if earlier_image(model):
+        features, weights = _from_gradbook(image, model)
+    else:
+        outputs, weights = timm_outputs(image, model)
+        features = list(outputs.values())[-1]
+    return loaded(image, features, weights, model)
+
+
+def loaded(image: Tensor, features: Tensor, weights: Sequence[Any], model: ModelParams) -> Tensor:
+    """Give the layers between `image` and `features` their weights, and mark them as pretrained."""
     features = keras.layers.Identity(name=image.name + FEATURES)(features)
     try:
         keras.Model(image, features).set_weights(weights)
@@ -68,12 +78,22 @@ def rate_factors(network: keras.Model, share: float) -> list[float]:
     return [share if id(weight) in pretrained else 1.0 for weight in network.trainable_weights]
 
 
-def _from_timm(image: Tensor, model: ModelParams) -> tuple[Tensor, list[Any]]:
-    resnet = read_resnet(weights_folder(model), model.trim)
+def with_slower_backbones(network: keras.Model, params: Params) -> TrainParams:
+    """The `train` section, under which pretrained layers learn at `model.fine_tune_rate` of the rate."""
+    train = params.train
+    if not params.model.fine_tune:
+        return train
+    factors = {"rate_factors": rate_factors(network, params.model.fine_tune_rate)}
+    return train.model_copy(update={"optimizer_options": train.optimizer_options | factors})
+
+
+def timm_outputs(
+    image: Tensor, model: ModelParams, deepest: int | None = None
+) -> tuple[dict[keras.Layer, Tensor], list[Any]]:
+    """What each layer of timm's ResNet makes of `image`, and their weights. See `read_resnet`."""
+    resnet = read_resnet(weights_folder(model), model.trim, deepest)
     x = keras.layers.Concatenate(dtype="float32")([image] * 3) if image.shape[-1] == 1 else image
-    for layer in _copies(resnet.layers, model, image.name):
-        x = layer(x)
-    return x, resnet.weights
+    return {layer: (x := layer(x)) for layer in _copies(resnet.layers, model, image.name)}, resnet.weights
 
 
 def _from_gradbook(image: Tensor, model: ModelParams) -> tuple[Tensor, list[Any]]:

@@ -23,12 +23,15 @@ PLAIN_RESNETS = (
 
 @dataclass(frozen=True)
 class TimmResNet:
-    layers: list[keras.Layer]  # not yet built; in a row, they take bytes to pooled features
+    layers: list[keras.Layer]  # not yet built; in a row, they take bytes to features
     weights: list[np.ndarray]  # in the order of the layers' own
 
 
-def read_resnet(folder: Path, trim: bool = False) -> TimmResNet:
-    """With `trim`, the last stage ends after its first block."""
+def read_resnet(folder: Path, trim: bool = False, deepest: int | None = None) -> TimmResNet:
+    """With `trim`, the last stage ends after its first block.
+
+    With `deepest`, one of 4, 8, 16 and 32, the layers end in the map of that stride, unpooled.
+    """
     try:
         config = json.loads((folder / "config.json").read_bytes())
         if (architecture := config["architecture"]) not in PLAIN_RESNETS:
@@ -48,21 +51,23 @@ def read_resnet(folder: Path, trim: bool = False) -> TimmResNet:
             keras.layers.MaxPool2D(3, 2),
         ]
         weights = _unit(state, "conv1", "bn1")
-        for block, block_weights in _blocks(state, trim):
+        for block, block_weights in _blocks(state, trim, (deepest or 32).bit_length() - 2):
             layers.append(block)
             weights += block_weights
     except (KeyError, ValueError, TypeError, safetensors.SafetensorError) as error:
         raise GradbookError(
             f"{folder} holds no ResNet as timm saves one ({type(error).__name__}: {error}). Fetch it again."
         ) from error
-    return TimmResNet([*layers, keras.layers.GlobalAveragePooling2D()], weights)
+    return TimmResNet(layers if deepest else [*layers, keras.layers.GlobalAveragePooling2D()], weights)
 
 
-def _blocks(state: dict[str, np.ndarray], trim: bool) -> Iterator[tuple[ResidualBlock, list[np.ndarray]]]:
-    for stage in (1, 2, 3, 4):
+def _blocks(
+    state: dict[str, np.ndarray], trim: bool, stages: int
+) -> Iterator[tuple[ResidualBlock, list[np.ndarray]]]:
+    for stage in range(1, stages + 1):
         for position in itertools.count():
             name = f"layer{stage}.{position}"
-            if position and (f"{name}.conv1.weight" not in state or (trim and stage == 4)):
+            if position and (f"{name}.conv1.weight" not in state or (trim and stage == stages)):
                 break
             steps = (1, 2, 3) if f"{name}.conv3.weight" in state else (1, 2)
             units = [_unit(state, f"{name}.conv{step}", f"{name}.bn{step}") for step in steps]
