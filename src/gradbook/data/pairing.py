@@ -1,0 +1,207 @@
+"""Which label file goes with which image, and which split each image is in, whatever the folders' names."""
+
+import functools
+import itertools
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from gradbook.data.examples import Note
+from gradbook.data.media_files import media_kind
+from gradbook.data.naming import split_named
+from gradbook.data.records import detect_encoding, read_lines
+from gradbook.errors import GradbookError
+
+_NEARNESS_TO_TEST = ("train", "dev", "test")
+
+
+@dataclass(frozen=True)
+class Pairs:
+    labels: dict[Path, Path]  # by image, in the order of the images
+    unlabelled: list[Path]  # images
+    orphans: list[Path]  # label files
+
+
+def pair_files(root: Path, images: Sequence[Path], labels: Sequence[Path]) -> Pairs:
+    """Pair files below `root` by name, as `7.jpg` with `7.xml`, `7.jpg.txt` or `7_mask.png`.
+
+    Where a name repeats, a label goes to the image whose folder is named most like its own.
+    """
+    attempts = [
+        _pair(root, dict(zip(images, image_names, strict=True)), dict(zip(labels, label_names, strict=True)))
+        for image_names in _namings(images)
+        for label_names in _namings(labels)
+    ]
+    found = max(attempts, key=len)
+    used = set(found.values())
+    return Pairs(
+        {image: found[image] for image in images if image in found},
+        [image for image in images if image not in found],
+        [label for label in labels if label not in used],
+    )
+
+
+def folder_split(root: Path, path: Path) -> str:
+    """train, dev or test, by the innermost folder between `root` and the file that names one; else empty."""
+    return next(filter(None, map(split_named, reversed(path.relative_to(root).parts[:-1]))), "")
+
+
+def split_lists(files: Sequence[Path], preferred: str = "Main") -> list[Path]:
+    """Files such as `train.txt` and `val.txt`. Of VOC's several sets, those in the folder `preferred`."""
+    images = {_name(path) for path in files if media_kind(path) == "image"}
+    lists = [
+        path
+        for path in files
+        if path.suffix.lower() == ".txt" and _listed_split(path) and _name(path) not in images
+    ]
+    return [path for path in lists if path.parent.name.casefold() == preferred.casefold()] or lists
+
+
+def find_splits(
+    root: Path,
+    images: Sequence[Path],
+    lists: Sequence[Path],
+    encoding: str | None,
+    hints: Mapping[Path, str] | None = None,
+) -> tuple[dict[Path, str], list[Note]]:
+    """The split that the data gives each image, or "" for none.
+
+    `lists` go first, then the image's folders, then `hints`, such as the split that its label file's folder
+    names. Where train is listed, an image on no list is left out, with a note.
+    """
+    listed = _read_lists(images, lists, encoding)
+    splits = {
+        image: listed.get(image) or folder_split(root, image) or (hints or {}).get(image, "")
+        for image in images
+    }
+    notes = []
+    if "train" in listed.values() and (unlisted := [image for image in images if not splits[image]]):
+        text = (
+            f"Left out {len(unlisted):,} images that no list of a split names, such as "
+            f"{unlisted[0].relative_to(root).as_posix()}. To train on them, add them to the list for train."
+        )
+        notes.append(Note(kind="unlisted_images", text=text, count=len(unlisted)))
+        splits = {image: split for image, split in splits.items() if split}
+    if len(set(splits.values())) == 1:
+        return dict.fromkeys(splits, ""), notes  # a lone val2017 is still all the data
+    return splits, notes
+
+
+class ImageIndex:
+    """Finds images by paths that were written elsewhere, such as `C:\\photos\\day1\\7.jpg`, or just `7`."""
+
+    def __init__(self, images: Sequence[Path]) -> None:
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        for image in images:
+            self._by_name[_plain(image.stem)].append(image)
+
+    def find(self, written: str) -> list[Path]:
+        """Those of that name whose paths end most like `written`."""
+        path = PureWindowsPath(written)  # which takes both kinds of slash
+        named = self._by_name.get(_name(Path(path.name), keep_suffix=True), [])
+        wanted = [_plain(part) for part in reversed(path.parts)]
+
+        def likeness(image: Path) -> tuple[int, bool]:
+            folders = [_plain(part) for part in reversed(image.parent.parts)]
+            return _shared_start([folders, wanted[1:]]), _plain(image.name) == wanted[0]
+
+        best = max(map(likeness, named), default=None)
+        return [image for image in named if likeness(image) == best]
+
+
+def folder_likeness(first: Path, second: Path) -> float:
+    """From 0 to 1: the share of three-letter runs that two folders' paths have in common."""
+    a, b = _trigrams(first), _trigrams(second)
+    return len(a & b) / len(a | b)
+
+
+@functools.cache
+def _trigrams(folder: Path) -> frozenset[str]:
+    text = f"/{_plain(folder.as_posix())}/"
+    return frozenset(text[start : start + 3] for start in range(len(text) - 2))
+
+
+def _pair(root: Path, images: Mapping[Path, str], labels: Mapping[Path, str]) -> dict[Path, Path]:
+    by_folder: dict[Path, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
+    for image, name in images.items():
+        by_folder[image.parent][name].append(image)
+
+    @functools.cache
+    def ranked(folder: Path) -> list[tuple[float, Path]]:
+        """The folders of images that one of labels may serve, the likeliest first."""
+        split = folder_split(root, folder / "file")
+        allowed = (f for f in by_folder if not split or folder_split(root, f / "file") in ("", split))
+        return sorted(((folder_likeness(folder, other), other) for other in allowed), reverse=True)
+
+    known = set(images.values())
+    claims: dict[Path, list[tuple[float, Path]]] = defaultdict(list)
+    for label, name in labels.items():
+        holders = (pair for pair in ranked(label.parent) if name in by_folder[pair[1]])
+        if name not in known or not (first := next(holders, None)):
+            continue
+        likeness, folder = first
+        rivals = list(by_folder[folder][name])
+        if (second := next(holders, None)) and second[0] == likeness:
+            rivals += by_folder[second[1]][name]
+        rivals = [image for image in rivals if _plain(image.name) == _plain(label.stem)] or rivals
+        if len(rivals) > 1:
+            raise GradbookError(f"{label} may belong to {rivals[0]} or to {rivals[1]}. Rename one of them.")
+        claims[rivals[0]].append((likeness, label))
+
+    pairs = {}
+    for image, claimed in claims.items():
+        (best, label), *others = sorted(claimed, reverse=True)
+        if others and others[0][0] == best:
+            raise GradbookError(f"{image} has two label files, {others[0][1]} and {label}. Keep one of them.")
+        pairs[image] = label
+    return pairs
+
+
+def _namings(paths: Sequence[Path]) -> Iterator[list[str]]:
+    """The files' names: as they are, and then without the words that all of them start or end with."""
+    names = [_name(path) for path in paths]
+    yield names
+    words = [re.findall(r"\d+|[^\W\d_]+|.", name) for name in names]
+    start = _shared_start(words)
+    end = _shared_start([each[::-1] for each in words])
+    for first, last in dict.fromkeys([(0, end), (start, 0), (start, end)]):
+        trimmed = ["".join(each[first : len(each) - last]) for each in words]
+        if (first or last) and all(trimmed):
+            yield trimmed
+
+
+def _shared_start(lists: Sequence[Sequence[str]]) -> int:
+    """How many entries all the lists begin with."""
+    return len(list(itertools.takewhile(lambda entries: len(set(entries)) == 1, zip(*lists, strict=False))))
+
+
+def _name(path: Path, keep_suffix: bool = False) -> str:
+    """`7` for `7.xml`, `7.jpg` and `7.jpg.xml`. With `keep_suffix`, only an image's suffix is taken off."""
+    name = path if keep_suffix else Path(path.stem)
+    is_image = media_kind(name) == "image" and (keep_suffix or media_kind(path) != "image")
+    return _plain(name.stem if is_image else name.name)
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _listed_split(path: Path) -> str:
+    """Not VOC's lists for single classes, such as `cat_train.txt`."""
+    word = re.fullmatch(r"([a-z]+)\d*", path.stem.casefold())
+    return "" if not word else "train" if word[1] == "trainval" else split_named(word[1])
+
+
+def _read_lists(images: Sequence[Path], lists: Sequence[Path], encoding: str | None) -> dict[Path, str]:
+    """An image that is on two lists, as on `trainval.txt` and `val.txt`, goes to the one nearer to test."""
+    index, listed = ImageIndex(images), {}
+    for path in sorted(lists, key=lambda path: _NEARNESS_TO_TEST.index(_listed_split(path))):
+        for line in filter(None, map(str.strip, read_lines(path, detect_encoding(path, encoding)))):
+            found = index.find(line) or index.find(line.split()[0])  # a label's path may follow
+            if found:  # VOC2007 and VOC2012 may lie side by side, each with its lists
+                nearest = max(found, key=lambda image: folder_likeness(image.parent, path.parent))
+                listed[nearest] = _listed_split(path)
+    return listed
