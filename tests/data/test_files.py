@@ -1,23 +1,8 @@
 import numpy as np
 import pytest
-from PIL import Image
 
 from gradbook.data.splits import split_examples
 from gradbook.errors import GradbookError
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(*names):
-        for shade, name in enumerate(names):
-            path = tmp_path / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if path.suffix.lower() == ".png":
-                Image.new("L", (4, 4), shade).save(path, "PNG")
-            else:
-                path.write_text(f"text {shade}")
-
-    return write
 
 
 def placed(examples):

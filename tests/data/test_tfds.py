@@ -26,7 +26,7 @@ def tfds(tmp_path, monkeypatch):
 
 
 def test_images_of_mixed_sizes_and_text_come_with_their_splits_and_class_names(read, tfds):
-    from gradbook.features.preprocessing import Preprocessing
+    from gradbook.features.by_column import ByColumn
 
     class Swatches(tfds.core.GeneratorBasedBuilder):
         VERSION = tfds.core.Version("1.0.0")
@@ -41,7 +41,7 @@ def test_images_of_mixed_sizes_and_text_come_with_their_splits_and_class_names(r
             return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
 
         def _split_generators(self, manager):
-            shades = {"train": [250, 10, 20], "validation": [240], "unsupervised": [1]}
+            shades = {"train": [250, 10, 20], "validation": [240], "extra": [1], "unsupervised": [2]}
             return {name: self._generate_examples(values) for name, values in shades.items()}
 
         def _generate_examples(self, shades):
@@ -56,7 +56,9 @@ def test_images_of_mixed_sizes_and_text_come_with_their_splits_and_class_names(r
     assert examples.inputs == {"caption": "text", "image": "image"}
     assert examples.classes == {"label": ("light", "dark")}
     assert examples.notes[0]["kind"] == "skipped_split"
-    arrays = Preprocessing.fit(examples, read.params).encode(examples)
+    assert examples.table["caption"][examples.unlabelled].tolist() == ["né 2"]
+    assert len(read("swatches", needs_labels=False, data__source="tfds")) == 5
+    arrays = ByColumn.fit(examples, read.params).encode(examples)
     rows = zip(
         examples.column("caption"),
         arrays["image"][:, 0, 0, 0],

@@ -46,6 +46,7 @@ class Examples:
     settings: Mapping[str, Any] = field(default_factory=dict)  # `data` keys, as given or inferred
     notes: tuple[Note, ...] = ()
     selection: np.ndarray | None = None
+    unlabelled: np.ndarray | None = None  # the selection of the rows that were set aside for having no target
 
     def __len__(self) -> int:
         return len(self.places if self.selection is None else self.selection)

@@ -1,4 +1,7 @@
-"""Images, clips or texts in a folder per class, with or without folders for the splits above them."""
+"""Images, clips or texts in a folder per class, with or without folders for the splits above them.
+
+Those in a folder named `unlabelled` have no class.
+"""
 
 import unicodedata
 from collections import Counter
@@ -11,25 +14,29 @@ import pandas as pd
 from gradbook.data.examples import Examples, as_objects, make_places
 from gradbook.data.limits import MAX_TEXT_CHARACTERS
 from gradbook.data.media_files import media_kind, skipped_note
-from gradbook.data.naming import split_named
+from gradbook.data.naming import says_unlabelled, split_named
 from gradbook.data.parallel import parallel_map
 from gradbook.data.records import detect_encoding, read_lines
 from gradbook.errors import GradbookError
 
+Folder = tuple[str, ...]
+Meaning = tuple[str, str | None]  # a split and a class
 
-def read_class_folders(root: Path, files: Sequence[Path], source: str, encoding: str | None) -> Examples:
+
+def read_class_folders(
+    root: Path, files: Sequence[Path], source: str, encoding: str | None, needs_labels: bool = True
+) -> Examples:
     depth = len(root.parts)
-    kinds = Counter(media_kind(path) for path in files if len(path.parts) > depth + 1)
+    kinds = Counter(media_kind(path) for path in files if len(path.parts) > depth + needs_labels)
     kinds.pop(None, None)
     if not kinds:
-        raise GradbookError(
-            f"{root} holds no table, no .npz file and no folder per class, such as cats/1.jpg and dogs/2.jpg."
-        )
+        lacking = "folder per class, such as cats/1.jpg and dogs/2.jpg" if needs_labels else "images"
+        raise GradbookError(f"{root} holds no table, no .npz file and no {lacking}.")
     # Labels or captions often lie beside the media, one text file each.
     kind = max(kinds, key=lambda name: kinds[name] * (0.5 if name == "text" else 1))
     paths = [path for path in files if media_kind(path) == kind]
     folders = [path.parts[depth:-1] for path in paths]
-    meaning = _meanings(set(folders), may_be_one_class=source == "production")
+    meaning = _meanings(set(folders), source == "production", needs_labels)
     placed = [
         (path, meaning[folder]) for path, folder in zip(paths, folders, strict=True) if folder in meaning
     ]
@@ -37,12 +44,13 @@ def read_class_folders(root: Path, files: Sequence[Path], source: str, encoding:
     names = ["/".join(path.parts[depth:]) for path, _ in placed]
     shown = [f"production/{name}" for name in names] if source == "production" else names
     examples = read_files([path for path, _ in placed], shown, str(kind), str(kind), encoding)
-    labels = [unicodedata.normalize("NFC", _printable(label)) for _, (_, label) in placed]
+    labels = [label and unicodedata.normalize("NFC", _printable(label)) for _, (_, label) in placed]
+    has_labels = needs_labels or any(labels)
     return Examples(
-        table=examples.table.assign(label=pd.Categorical(labels)),
+        table=examples.table.assign(label=pd.Categorical(labels)) if has_labels else examples.table,
         inputs=examples.inputs,
         places=make_places(examples.places["file"], 0, [split for _, (split, _) in placed], source),
-        targets={"label": "class"},
+        targets={"label": "class"} if has_labels else {},
         media=examples.media,
         settings={"encoding": encoding},
         notes=(
@@ -83,9 +91,22 @@ def _printable(name: str) -> str:
     return name.encode(errors="backslashreplace").decode()
 
 
-def _meanings(
-    folders: set[tuple[str, ...]], may_be_one_class: bool
-) -> dict[tuple[str, ...], tuple[str, str]]:
+def _meanings(folders: set[Folder], may_be_one_class: bool, needs_labels: bool) -> dict[Folder, Meaning]:
+    """Of each folder that is read."""
+    split = {folder: next(filter(None, map(split_named, folder)), "") for folder in folders}
+    shared = set.intersection(*map(set, folders))  # a folder that holds everything tells nothing apart
+    unlabelled = {folder for folder in folders if any(map(says_unlabelled, set(folder) - shared))}
+    classes = _classes(folders - unlabelled, may_be_one_class)
+    if not needs_labels:
+        names = {name for _, name in classes.values()}
+        if all(map(split_named, names)) or (len(names) == 1 and not may_be_one_class):
+            is_split = len(set(split.values())) > 1  # a lone test folder is still all the data
+            return {folder: (split[folder] if is_split else "", None) for folder in folders}
+        unlabelled = folders - classes.keys()
+    return {**{folder: (split[folder], None) for folder in unlabelled}, **classes}
+
+
+def _classes(folders: set[Folder], may_be_one_class: bool) -> dict[Folder, tuple[str, str]]:
     """The split and the class of each folder that has them."""
     inner = {folder: folder for folder in folders if folder}
     while True:
@@ -105,7 +126,7 @@ def _meanings(
     return meanings
 
 
-def _is_wrapped(folders: list[tuple[str, ...]], may_be_one_class: bool) -> bool:
+def _is_wrapped(folders: list[Folder], may_be_one_class: bool) -> bool:
     """Whether one folder holds all the others, as after unpacking an archive."""
     deeper = [folder for folder in folders if len(folder) > 1]
     return len({folder[0] for folder in folders}) == 1 and len(deeper) > may_be_one_class

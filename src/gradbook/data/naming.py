@@ -10,6 +10,7 @@ _SPLIT_WORDS = {
     **dict.fromkeys(("dev", "val", "valid", "validation", "devset", "valset"), "dev"),
     **dict.fromkeys(("test", "testing", "testset"), "test"),
 }
+_UNLABELLED_WORDS = {"unlabelled", "unlabeled", "unsup", "unsupervised"}
 
 
 def words_in(name: str) -> list[str]:
@@ -20,6 +21,11 @@ def words_in(name: str) -> list[str]:
 def split_named(name: str) -> str:
     """train, dev or test for a name such as `adult.test.gz` or `x_val`; otherwise empty."""
     return next((_SPLIT_WORDS[word] for word in reversed(words_in(name)) if word in _SPLIT_WORDS), "")
+
+
+def says_unlabelled(name: str) -> bool:
+    """For a name such as `unlabelled`, `x_unlabeled` or `unsup.csv`."""
+    return not _UNLABELLED_WORDS.isdisjoint(words_in(name))
 
 
 def tidy_name(name: str) -> str:

@@ -1,53 +1,88 @@
 """Examples from NumPy archives, such as x_train, y_train, x_test and y_test."""
 
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gradbook.data.examples import Examples, TargetKind, concatenate, make_places
+from gradbook.data.examples import Examples, Note, TargetKind, concatenate, make_places
 from gradbook.data.limits import MAX_COLUMNS
-from gradbook.data.naming import split_named, words_in
+from gradbook.data.naming import says_unlabelled, split_named, words_in
+from gradbook.data.tables import TableFile
 from gradbook.errors import GradbookError
+from gradbook.params import Params
+from gradbook.params.data import DataParams
 
 _INPUT_WORDS = {"x", "image", "images", "imgs", "data", "inputs", "features"}
 _TARGET_WORDS = {"y", "label", "labels", "target", "targets"}
 
 
-def read_npz(path: Path, name: str, split: str, source: str, task: str | None, separator: str) -> Examples:
-    arrays = load_arrays(path)
-    inputs, targets = {}, {}
+def read_npz(file: TableFile, params: Params, needs_labels: bool = True) -> Examples:
+    arrays, name = load_arrays(file.path), file.name
+    pairs = _pairs(arrays, name, needs_labels and not file.is_unlabelled)
+    rows = {key: arrays[target].reshape(len(arrays[key]), -1) for key, target in pairs.items() if target}
+    everywhere = np.concatenate(list(rows.values())) if rows else np.zeros(0)
+    task = params.task if needs_labels and "task" in params.model_fields_set else None
+    marked = task != "regression" and _marks_unlabelled(everywhere, params.data)
+    if marked:
+        rows = {key: np.where(values == -1, np.nan, values) for key, values in rows.items()}
+        everywhere = np.concatenate(list(rows.values()))
+    parts = []
+    for key in pairs:
+        examples = examples_from_array(arrays[key], f"{name}:{key}")
+        split = split_named(key) or file.split
+        places = make_places(f"{name}:{key}", np.arange(1, len(examples) + 1), split, file.source)
+        examples = replace(examples, places=places)
+        if key in rows:
+            columns, kind = _target_columns(rows[key], everywhere, task, params.data.label_separator)
+            table = examples.table.assign(**columns)
+            examples = replace(examples, table=table, targets=dict.fromkeys(columns, kind))
+        parts.append(examples)
+    examples = concatenate(parts)
+    if not marked:
+        return examples
+    text = f"{name}: the label -1 is read as no label. If it is a class, name it in data.label_map."
+    return examples.with_notes(Note(kind="minus_one", text=text, count=int(np.isnan(everywhere).sum())))
+
+
+def _pairs(arrays: dict[str, np.ndarray], name: str, needs_labels: bool) -> dict[str, str | None]:
+    """The key of each array of inputs, and that of its targets. Those that have targets come first."""
+    inputs, targets, unlabelled = {}, {}, []
     for key in arrays:
         words = set(words_in(key))
         if words & _TARGET_WORDS and not words & {"names"}:
-            targets[split_named(key)] = key
+            targets.update({} if says_unlabelled(key) else {split_named(key): key})
+        elif says_unlabelled(key) and arrays[key].ndim > 1:
+            unlabelled.append(key)
         elif words & _INPUT_WORDS:
             inputs[split_named(key)] = key
-    if list(arrays) == ["arr_0", "arr_1"]:
+    if list(arrays) == ["arr_0", "arr_1"] and (needs_labels or arrays["arr_1"].ndim < 3):
         inputs, targets = {"": "arr_0"}, {"": "arr_1"}
-    if not inputs or inputs.keys() != targets.keys():
+    by_split = {split_named(key): key for key in arrays}  # one array of any name, or one for each split
+    if not (needs_labels or inputs or targets or unlabelled) and len(by_split) == len(arrays):
+        inputs = by_split
+    if not (inputs or unlabelled) or targets.keys() - inputs.keys() or (needs_labels and not targets):
+        needed = "pairs such as x and y, images and labels, or x_train, y_train, x_test and y_test"
         raise GradbookError(
-            f"{name} holds {', '.join(arrays) or 'nothing'}, but needs pairs such as x and y, "
-            "images and labels, or x_train, y_train, x_test and y_test."
+            f"{name} holds {', '.join(arrays) or 'nothing'}, but needs "
+            f"{needed if needs_labels else 'an array named x or images, or x_train and x_test'}."
         )
-    for part, key in inputs.items():
-        if arrays[key].shape[:1] != arrays[targets[part]].shape[:1] or not arrays[key].size:
-            raise GradbookError(f"{name}: {key} and {targets[part]} must have one row for each example.")
+    pairs = {key: targets.get(part) for part, key in inputs.items()} | dict.fromkeys(unlabelled)
+    for key, target in pairs.items():
+        if not arrays[key].size or (target and arrays[key].shape[:1] != arrays[target].shape[:1]):
+            named = " and ".join(filter(None, (key, target)))
+            raise GradbookError(f"{name}: {named} must have one row for each example.")
+    return dict(sorted(pairs.items(), key=lambda pair: pair[1] is None))
 
-    labels = np.concatenate(
-        [arrays[targets[part]].reshape(len(arrays[key]), -1) for part, key in inputs.items()]
-    )
-    parts = []
-    for part, key in inputs.items():
-        examples = examples_from_array(arrays[key], f"{name}:{key}")
-        columns, kind = _target_columns(
-            arrays[targets[part]].reshape(len(examples), -1), labels, task, separator
-        )
-        places = make_places(f"{name}:{key}", np.arange(1, len(examples) + 1), part or split, source)
-        table = examples.table.assign(**columns)
-        parts.append(Examples(table, examples.inputs, places, dict.fromkeys(columns, kind), examples.media))
-    return concatenate(parts)
+
+def _marks_unlabelled(labels: np.ndarray, data: DataParams) -> bool:
+    """Whether -1 stands for no label, as in scikit-learn. Beside one other value it is a class."""
+    if labels.dtype.kind not in "if" or "-1" in map(str, data.label_map):
+        return False
+    values = np.unique(labels[~np.isnan(labels)])
+    return len(values) > 2 and values[0] == -1 and not np.any(values % 1)
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
@@ -107,8 +142,10 @@ def _target_columns(
     is_quantity = values.dtype.kind == "f" and np.any(np.nan_to_num(everywhere) % 1)
     if is_numeric and (task == "regression" or (task is None and is_quantity)):
         return dict(zip(names, map(pd.Series, values.T.astype(np.float64)), strict=True)), "number"
-    if is_numeric and values.shape[1] > 1 and np.isin(everywhere, (0, 1)).all():
+    known = everywhere[~pd.isna(everywhere).all(axis=1)]
+    if is_numeric and values.shape[1] > 1 and np.isin(known, (0, 1)).all():
         cells = pd.Series([separator.join(map(str, np.flatnonzero(row))) for row in values], dtype="str")
-        return {"label": cells}, "class" if (everywhere.sum(axis=1) == 1).all() else "labels"
+        cells = cells.mask(pd.isna(values).all(axis=1))
+        return {"label": cells}, "class" if (known.sum(axis=1) == 1).all() else "labels"
     spelt = [pd.Series(column.astype(str)).replace("nan", None).str.removesuffix(".0") for column in values.T]
     return dict(zip(names, spelt, strict=True)), "class"

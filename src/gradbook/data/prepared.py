@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 ROWS_FILE = "rows.parquet"
 SPLITS = ("train", "train_dev", "dev", "test")
+UNLABELLED = "unlabelled"  # one more folder, which is no split: only training reads it
 
 Arrays = Mapping[str, np.ndarray]
 """Named arrays with one row per example."""

@@ -1,19 +1,23 @@
 """From the `data` section to examples, whatever their source."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gradbook.data.examples import Examples
+from gradbook.data.examples import Examples, Note
 from gradbook.data.files import read_user_files
 from gradbook.data.naming import find_column
 from gradbook.data.roles import is_pattern
 from gradbook.data.sample import read_sample
-from gradbook.data.targets import settle_targets
+from gradbook.data.targets import UnusableTargetError, other_spellings, settle_targets
+from gradbook.data.unlabelled import set_unlabelled_aside
 from gradbook.errors import GradbookError
 from gradbook.params import Params
+from gradbook.params.loading import with_changes
 
 _KEYS_OF_KIND = {
     "image": ("image_size", "image_channels"),
@@ -23,28 +27,56 @@ _KEYS_OF_KIND = {
 _TABLE_KEYS = ("sheet", "delimiter", "header", "decimal", "date_order", "missing", "columns", "media")
 
 
-def read_examples(params: Params) -> Examples:
-    """Paths in `params` start at the current folder."""
-    return settle_examples(read_source(params), params)
+def read_examples(params: Params, needs_labels: bool = True) -> Examples:
+    """Paths in `params` start at the current folder.
+
+    Unless it `needs_labels`, there may be no targets, and rows that lack theirs stay among the others.
+    """
+    return settle_examples(read_source(params, needs_labels), params, needs_labels)
 
 
-def read_source(params: Params) -> Examples:
+def survey_examples(
+    params: Params, given: Mapping[str, Any], needs_labels: bool = True
+) -> tuple[Examples, Params]:
+    """`read_examples` for `init`, with what was inferred on the way set in the params. `given` wins."""
+    examples = read_source(params, needs_labels)
+    inferred = _reading_keys(examples, params)
+    if needs_labels and "task" not in params.model_fields_set:
+        inferred["task"] = (
+            "regression" if next(iter(examples.targets.values())) == "number" else "classification"
+        )
+    params = with_changes(params, {**inferred, **given, **_resolved_names(examples)})
+    return settle_examples(examples, params, needs_labels), params
+
+
+def images_alone(examples: Examples, task: str) -> Examples:
+    """For a task that reads one image per example, and nothing beside it."""
+    names = [name for name, kind in examples.inputs.items() if kind == "image"]
+    if len(names) != 1:
+        raise GradbookError(
+            f"{task} needs one image per example, but the data has {len(names) or 'none'}. Give it a "
+            "folder of images, an .npz file of images, or a table with a column that names them."
+        )
+    return replace(examples, inputs={names[0]: "image"}, media={names[0]: examples.media[names[0]]})
+
+
+def read_source(params: Params, needs_labels: bool = True) -> Examples:
     """The examples as the source has them. `init` looks at these before it has chosen a task."""
     data = params.data
     if data.source == "files":
-        return read_user_files(params)
+        return read_user_files(params, None, needs_labels)
     if data.source == "sample":
         main = read_sample()
     else:
         from gradbook.data.tfds import read_tfds
 
-        main = read_tfds(data)
-    return read_user_files(params, main) if data.production else main
+        main = read_tfds(data, needs_labels)
+    return read_user_files(params, main, needs_labels) if data.production else main
 
 
-def settle_examples(examples: Examples, params: Params) -> Examples:
+def settle_examples(examples: Examples, params: Params, needs_labels: bool = True) -> Examples:
     """Check the params against what was read, then settle targets, groups and times."""
-    examples = _fitted_to_task(examples, params)
+    examples = _fitted_to_task(examples, params) if needs_labels else examples
     _refuse_unused_keys(examples, params)
     places = examples.places.copy(deep=False)
     if params.split.group is not None:
@@ -56,7 +88,11 @@ def settle_examples(examples: Examples, params: Params) -> Examples:
                 f'params.yaml: split.time is "{name}", which holds neither dates nor numbers.'
             )
         places["time"] = examples.table[name]
-    examples = settle_targets(replace(examples, places=places), params.data)
+    examples = replace(examples, places=places)
+    if needs_labels:
+        examples = set_unlabelled_aside(settle_targets(examples, params.data))
+    else:
+        examples = _with_usable_targets(examples, params)
 
     for key in examples.places.columns.intersection(["group", "time"]):
         if (absent := examples.place(key).isna()).any():
@@ -66,6 +102,35 @@ def settle_examples(examples: Examples, params: Params) -> Examples:
         times = places["time"].to_numpy()
         places["time"] = times.astype("datetime64[us]").view(np.int64) if times.dtype.kind == "M" else times
     return examples
+
+
+def _with_usable_targets(examples: Examples, params: Params) -> Examples:
+    """Labels that are all alike, or all different, are no reason to stop a task that needs none."""
+    try:
+        return settle_targets(examples, params.data)
+    except UnusableTargetError as error:
+        note = Note(kind="unused_labels", text=f"The labels are not used. {error.problem}", count=0)
+        return replace(examples, targets={}, classes={}).with_notes(note)
+
+
+def _reading_keys(examples: Examples, params: Params) -> dict[str, Any]:
+    found = ("sheet", "header", "decimal", "date_order", "label_separator")
+    keys = {f"data.{key}": examples.settings[key] for key in found if examples.settings.get(key)}
+    separator = keys.get("data.label_separator", params.data.label_separator)
+    spellings: dict[str, str] = {}
+    for name, kind in examples.targets.items():
+        if kind != "number":
+            spellings |= other_spellings(examples.column(name), separator if kind == "labels" else None)
+    return keys | ({"data.label_map": spellings} if spellings else {})
+
+
+def _resolved_names(examples: Examples) -> dict[str, Any]:
+    """Names in place of column numbers, and every column's kind. These already hold what the user gave."""
+    if "columns" not in examples.settings:
+        return {}
+    targets = examples.settings["target"]
+    named = {"data.target": targets if len(targets) > 1 else targets[0]} if targets else {}
+    return named | {"data.columns": examples.settings["columns"]}
 
 
 def _fitted_to_task(examples: Examples, params: Params) -> Examples:
@@ -93,7 +158,12 @@ def _refuse_unused_keys(examples: Examples, params: Params) -> None:
     }
     if not is_table:
         unused |= dict.fromkeys(_TABLE_KEYS, "is not a table")
-        if data.source == "files" and data.target not in (None, *examples.targets, list(examples.targets)):
+        if data.source == "files" and data.target not in (
+            None,
+            [],
+            *examples.targets,
+            list(examples.targets),
+        ):
             unused["target"] = "has its labels in folder names or arrays"
         if data.source != "files" or "text" not in kinds:
             unused["encoding"] = "has no text files"

@@ -23,10 +23,11 @@ MOST_NUMBERED_CLASSES = 20  # whole numbers with more values than this are taken
 class Roles:
     """Kinds come from `data.columns`. The rest are inferred as each column is read."""
 
-    def __init__(self, sheet: Sheet, params: Params) -> None:
+    def __init__(self, sheet: Sheet, params: Params, needs_labels: bool = True) -> None:
         self.sheet, self.params = sheet, params
+        self._task_decides = needs_labels and "task" in params.model_fields_set
         names = list(sheet.columns)
-        self.targets = _targets(sheet, params)
+        self.targets = _targets(sheet, params, needs_labels)
         self._kinds: dict[str, str] = {
             find_column(name, names, "data.columns"): kind for name, kind in params.data.columns.items()
         }
@@ -121,7 +122,7 @@ class Roles:
     def _infer_target(self, column: Column) -> str:
         """By `task` if there is one target and `task` was given; otherwise by the values."""
         is_numeric = column.spelt_as() == "number"
-        if "task" in self.params.model_fields_set:
+        if self._task_decides:
             if self.params.task == "regression" and (is_numeric or len(self.targets) == 1):
                 return "number"
             if len(self.targets) == 1 and is_numeric:
@@ -152,7 +153,7 @@ def is_pattern(group: str | int, names: list[str]) -> bool:
     return isinstance(group, str) and group not in names and bool(re.search(r"[\\(\[^$*+]", group))
 
 
-def _targets(sheet: Sheet, params: Params) -> list[str]:
+def _targets(sheet: Sheet, params: Params, needs_labels: bool) -> list[str]:
     names, wanted = list(sheet.columns), params.data.target
     if wanted is not None and wanted != []:
         listed = wanted if isinstance(wanted, list) else [wanted]
@@ -164,6 +165,9 @@ def _targets(sheet: Sheet, params: Params) -> list[str]:
             )
             raise GradbookError(f"{error}{hint}") from None
     usual = [name for name in names if tidy_name(name) in _TARGET_NAMES]
+    if not needs_labels:  # `y` is as often a coordinate, and `data.target: []` makes every column an input
+        usual = [name for name in usual if tidy_name(name) != "y"]
+        return usual if wanted is None and len(usual) == 1 else []
     if len(usual) != 1:
         choices = ", ".join(names[:30]) if sheet.named else f"1 to {len(names)}, or -1 for the last"
         raise GradbookError(

@@ -27,9 +27,10 @@ class TableFile:
     name: str
     split: str = ""
     source: str = "main"
+    is_unlabelled: bool = False  # as its name says, so that it need not have the targets
 
 
-def read_tables(files: Sequence[TableFile], params: Params) -> Examples:
+def read_tables(files: Sequence[TableFile], params: Params, needs_labels: bool = True) -> Examples:
     data = params.data
     named = [data.target] if isinstance(data.target, str | int) else data.target or []
     known = [name for name in (*named, *data.columns) if isinstance(name, str)]
@@ -37,7 +38,7 @@ def read_tables(files: Sequence[TableFile], params: Params) -> Examples:
     for key in data.changed(*unused_keys(first.path)):
         raise GradbookError(f"params.yaml: data.{key} would do nothing for {first.name}. Remove it.")
     sheet = read_sheet(first.path, first.name, data, data.header, known)
-    examples, kinds = read_first_sheet(sheet, params, first.split)
+    examples, kinds = read_first_sheet(sheet, params, first.split, needs_labels)
     del sheet
     parts = [examples]
     for file in others:
@@ -45,15 +46,17 @@ def read_tables(files: Sequence[TableFile], params: Params) -> Examples:
             data = data.model_copy(update={"header": "auto", "sheet": None})
         header = "none" if data.header == "none" else expected_header(examples.settings)
         sheet = read_sheet(file.path, file.name, data, header, examples.settings["names"])
-        parts.append(read_later_sheet(sheet, examples, kinds, data, file.split, file.source))
+        parts.append(read_later_sheet(sheet, examples, kinds, data, file, needs_labels))
     return concatenate(parts)
 
 
-def read_first_sheet(sheet: Sheet, params: Params, split: str = "") -> tuple[Examples, dict[str, str]]:
+def read_first_sheet(
+    sheet: Sheet, params: Params, split: str, needs_labels: bool
+) -> tuple[Examples, dict[str, str]]:
     """The examples, and the kind that each column of their table was read as."""
     if not len(sheet.rows):
         raise GradbookError(f"{sheet.name} has no rows below its header.")
-    roles = Roles(sheet, params)
+    roles = Roles(sheet, params, needs_labels)
     contents = read_columns(sheet, sheet.columns, roles.kind_to_read, params.data)
     inputs = roles.inputs()
     settings = {
@@ -79,17 +82,19 @@ def read_later_sheet(
     first: Examples,
     kinds: Mapping[str, str],
     data: DataParams,
-    split: str = "",
-    source: str = "main",
+    file: TableFile,
+    needs_labels: bool,
 ) -> Examples:
-    settings = first.settings
+    settings, split, source = first.settings, file.split, file.source
     sheet = aligned(sheet, settings)
-    if split == "test" and sheet.columns.keys().isdisjoint(first.targets):
+    if needs_labels and split == "test" and sheet.columns.keys().isdisjoint(first.targets):
         text = f"Skipped {sheet.name}, which has no target to score. `gradbook predict` takes it as it is."
         empty = {name: values[:0] for name, values in first.media.items()}
         note = Note(kind="unlabelled", text=text, count=len(sheet.rows))
         return replace(first, table=first.table[:0], places=first.places[:0], media=empty, notes=(note,))
-    require_columns(sheet, [*first.inputs, *first.targets])
+    require_columns(
+        sheet, [*first.inputs, *(first.targets if needs_labels and not file.is_unlabelled else ())]
+    )
     data = data.model_copy(update={key: settings[key] for key in ("decimal", "date_order")})
     contents = read_columns(
         sheet, filter(sheet.columns.__contains__, kinds), lambda column: kinds[column.name], data

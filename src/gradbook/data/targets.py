@@ -8,14 +8,22 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gradbook.data.examples import Examples, Note
+from gradbook.data.examples import Examples
 from gradbook.data.limits import MAX_CLASSES
 from gradbook.errors import GradbookError, suggestion
 from gradbook.params.data import DataParams
 
+_AS_QUANTITY = "If it is a quantity, use `task: regression`."
+
+
+class UnusableTargetError(GradbookError):
+    def __init__(self, problem: str, advice: str = "") -> None:
+        super().__init__(f"{problem} {advice}".strip())
+        self.problem = problem
+
 
 def settle_targets(examples: Examples, data: DataParams) -> Examples:
-    """Apply `data.label_map`, list the classes, and leave out the rows that have no target at all."""
+    """Apply `data.label_map`, and list the classes."""
     spellings = {str(other): str(label) for other, label in data.label_map.items()}
     label_separator = examples.settings.get("label_separator") or data.label_separator
     table, classes, seen = examples.table.copy(deep=False), {}, set()
@@ -33,9 +41,9 @@ def settle_targets(examples: Examples, data: DataParams) -> Examples:
         classes[name] = tuple(dict.fromkeys([*known, *sorted(present, key=_natural_order)]))
         _check_classes(name, classes[name], least=1 if separator else 2)
         if kind == "class" and len(present) > max(50, 0.8 * table[name].count()):
-            raise GradbookError(
-                f'The target "{name}" is different in nearly every row, so its classes cannot be learned. '
-                "If it is a quantity, use `task: regression`."
+            raise UnusableTargetError(
+                f'The target "{name}" is different in nearly every row, so its classes cannot be learned.',
+                _AS_QUANTITY,
             )
     if spellings and seen.isdisjoint([*spellings, *spellings.values()]):
         label = next(iter(spellings))
@@ -44,8 +52,10 @@ def settle_targets(examples: Examples, data: DataParams) -> Examples:
         )
 
     settings = {**examples.settings, "label_separator": label_separator}
-    examples = replace(examples, table=table, classes=classes, settings=settings)
-    return _without_unlabelled(examples)
+    for name in examples.targets:
+        if table[name].isna().all():
+            raise UnusableTargetError(f'The target "{name}" has no values.')
+    return replace(examples, table=table, classes=classes, settings=settings)
 
 
 def labels_in(cell: str, separator: str | None) -> list[str]:
@@ -75,22 +85,9 @@ def _natural_order(label: str) -> tuple[float, list[str | int], str]:
 def _check_classes(name: str, classes: tuple[str, ...], least: int) -> None:
     if len(classes) < least:
         found = f'only the value "{classes[0]}"' if classes else "no values"
-        raise GradbookError(f'The target "{name}" has {found}, so there is nothing to tell apart.')
+        raise UnusableTargetError(f'The target "{name}" has {found}, so there is nothing to tell apart.')
     if len(classes) > MAX_CLASSES:
-        raise GradbookError(
-            f'The target "{name}" has {len(classes):,} classes, past the limit of {MAX_CLASSES:,}. '
-            "If it is a quantity, use `task: regression`."
+        raise UnusableTargetError(
+            f'The target "{name}" has {len(classes):,} classes, past the limit of {MAX_CLASSES:,}.',
+            _AS_QUANTITY,
         )
-
-
-def _without_unlabelled(examples: Examples) -> Examples:
-    missing = pd.DataFrame({name: examples.column(name).isna() for name in examples.targets})
-    for name in missing.columns[missing.all()]:
-        raise GradbookError(f'The target "{name}" has no values.')
-    unlabelled = missing.all(axis=1).to_numpy()
-    if not (count := int(unlabelled.sum())):
-        return examples
-    text = (
-        f"Left out {count:,} rows that have no target, such as {examples.origin(int(unlabelled.argmax()))}."
-    )
-    return examples.take(~unlabelled).with_notes(Note(kind="unlabelled", text=text, count=count))

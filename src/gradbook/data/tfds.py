@@ -17,17 +17,17 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from gradbook.data.examples import Examples, Note, TargetKind, as_objects, concatenate, make_places
-from gradbook.data.naming import find_column, split_named, words_in
+from gradbook.data.naming import find_column, says_unlabelled, split_named, words_in
 from gradbook.errors import GradbookError, suggestion
 from gradbook.params.data import DataParams
 
 DECODED_PIXELS = 96 * 96  # larger images stay compressed in memory
 
 
-def read_tfds(data: DataParams) -> Examples:
+def read_tfds(data: DataParams, needs_labels: bool = True) -> Examples:
     builder = _prepared_builder(str(data.path), data.manual_dir)
     features = dict(_flattened(builder.info.features))
-    targets = _targets(builder.info, features, data)
+    targets = _targets(builder.info, features, data, needs_labels)
     supervised = builder.info.supervised_keys
     wanted = tf.nest.flatten(supervised[0]) if supervised and data.target is None else list(features)
     inputs = [
@@ -43,6 +43,7 @@ def read_tfds(data: DataParams) -> Examples:
 
     splits = sorted(map(str, builder.info.splits))
     kept = [name for name in splits if split_named(name)] or splits
+    kept += [name for name in splits if says_unlabelled(name) and name not in kept]
     with tf.device("/cpu:0"):
         examples = concatenate([_read_split(builder, name, features, inputs, targets) for name in kept])
     for name in sorted(set(splits) - set(kept)):
@@ -124,10 +125,14 @@ def _kind(feature: Any) -> str | None:
     return "number" if feature.tf_dtype != tf.string else None if feature.shape else "text"
 
 
-def _targets(info: Any, features: dict[str, Any], data: DataParams) -> dict[str, TargetKind]:
+def _targets(
+    info: Any, features: dict[str, Any], data: DataParams, needs_labels: bool
+) -> dict[str, TargetKind]:
     named: Any = data.target if data.target is not None else (info.supervised_keys or (None, "label"))[1]
     targets: dict[str, TargetKind] = {}
     for wanted in tf.nest.flatten(named):
+        if not needs_labels and data.target is None and _kind(features.get(wanted)) != "category":
+            continue
         name = find_column(wanted, list(features), "data.target")
         kind = _kind(features[name])
         if kind not in ("category", "number") or features[name].shape:
@@ -171,7 +176,9 @@ def _read_split(
             names = [f"{name}_{at + 1}" for at in range(numbers.shape[1])] if feature.shape else names
             columns.update(zip(names, numbers.T, strict=True))
         kinds.update(dict.fromkeys(names if name in inputs else (), kind))
-    table = pd.DataFrame(columns)
+    table = pd.DataFrame(columns, index=range(len(values[inputs[0]])))
+    if says_unlabelled(split):  # whatever stands in for its labels
+        table = table.assign(**{name: table[name][:0].reindex(table.index) for name in targets})
     places = make_places(f"{builder.name}/{split}", np.arange(1, len(table) + 1), split_named(split))
     return Examples(table, kinds, places, targets, media, classes)
 
