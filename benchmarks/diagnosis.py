@@ -29,9 +29,9 @@ from gradbook.data.prepared import Prepared, take_rows
 from gradbook.params import Params
 from gradbook.params.loading import with_changes
 from gradbook.tasks import load_task
+from gradbook.tasks.supervised.defaults import suggest
 from gradbook.training.startup import import_keras
 from gradbook.workflows.baseline import baseline
-from gradbook.workflows.defaults import suggest
 from gradbook.workflows.evaluate import evaluate
 from gradbook.workflows.prepare import prepare
 from gradbook.workflows.project import Layout, Project

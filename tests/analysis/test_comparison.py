@@ -8,9 +8,7 @@ from gradbook.errors import GradbookError
 
 def accuracy(*seeds):
     """From one array of right and wrong answers per seed."""
-    runs = [
-        bootstrap(lambda _, rows: rows["right"].mean(), {"y": right}, {"right": right}) for right in seeds
-    ]
+    runs = [bootstrap(lambda rows, right=right: right[rows].mean(), len(right)) for right in seeds]
     return Resampled("accuracy", True, runs)
 
 

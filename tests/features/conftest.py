@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gradbook.data.reading import read_examples
-from gradbook.features.preprocessing import Preprocessing
+from gradbook.features.by_column import ByColumn
 from gradbook.params import Params
 from gradbook.params.loading import with_changes
 
@@ -19,7 +19,7 @@ def fit(tmp_path, monkeypatch):
         frame.to_csv("train.csv", index=False, header=header)
         params = with_changes(Params(), {"data": {"source": "files", "path": "train.csv", **data}})
         fit.examples = read_examples(params)
-        saved = json.dumps(Preprocessing.fit(fit.examples, params).to_json(), allow_nan=False)
-        return Preprocessing.from_json(json.loads(saved))
+        saved = json.dumps(ByColumn.fit(fit.examples, params).to_json(), allow_nan=False)
+        return ByColumn.from_json(json.loads(saved))
 
     return fit

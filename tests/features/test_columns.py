@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from gradbook.errors import GradbookError
-from gradbook.features.preprocessing import Preprocessing
+from gradbook.features.by_column import ByColumn
 
 PEOPLE = pd.DataFrame(
     {
@@ -109,4 +109,4 @@ def test_unfit_raw_input_is_refused(fit, raw, message):
 
 def test_another_format_version_is_refused(fit):
     with pytest.raises(GradbookError, match="format 99"):
-        Preprocessing.from_json(fit(PEOPLE).to_json() | {"format_version": 99})
+        ByColumn.from_json(fit(PEOPLE).to_json() | {"format_version": 99})

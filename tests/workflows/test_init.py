@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from gradbook.cli.app import build_app
 from gradbook.data.prepared import Prepared
+from gradbook.data.shares import split_shares
 from gradbook.errors import GradbookError
 from gradbook.params import load_params
 from gradbook.params.writing import params_text
@@ -126,7 +127,7 @@ def test_the_folder_of_images_that_a_table_names_is_recorded_for_dvc(init):
 
 @pytest.mark.parametrize(("examples", "dev"), [(150, 30), (3000, 450), (50_000, 5000), (5_000_000, 10_000)])
 def test_shares_suit_the_size(examples, dev):
-    assert workflow.split_shares(examples)["dev"] * examples == pytest.approx(dev)
+    assert split_shares(examples)["dev"] * examples == pytest.approx(dev)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from PIL import Image
 
 from gradbook.data import writing
 from gradbook.data.prepared import Prepared
-from gradbook.features.preprocessing import Preprocessing
+from gradbook.features.by_column import ByColumn
 from gradbook.params import parse_params
 from gradbook.params.writing import params_text
 from gradbook.workflows.prepare import prepare
@@ -49,7 +49,7 @@ def test_the_sample_is_stratified_and_measured_on_train_alone(tmp_path):
     prepared = prepared_in(tmp_path, parse_params({}))
     counts = [np.bincount(prepared.arrays(split)["target"]).tolist() for split in prepared.splits]
     assert counts == [[380] * 10, [20] * 10, [50] * 10, [50] * 10]
-    (image,) = Preprocessing.from_json(prepared.summary["preprocessing"]).features
+    (image,) = ByColumn.from_json(prepared.summary["preprocessing"]).features
     train = prepared.arrays("train")["image"]
     np.testing.assert_allclose([*image.mean, *image.variance], [train.mean(), train.var()], rtol=1e-9)
 
@@ -60,7 +60,7 @@ def test_raw_dev_rows_encode_to_the_prepared_bytes(mixed, tmp_path, monkeypatch)
     shown, dev = prepared.rows("dev"), prepared.arrays("dev")
     raw = pd.read_csv("t.csv", dtype=str)
     raw = raw.iloc[shown["origin"].str.removeprefix("t.csv, row ").astype(int) - 2]
-    encoded = Preprocessing.from_json(prepared.summary["preprocessing"]).encode_raw(raw)
+    encoded = ByColumn.from_json(prepared.summary["preprocessing"]).encode_raw(raw)
     assert list(encoded) == ["numbers", "categories", "image", "text", "audio"]
     assert all(array.tobytes() == dev[name].tobytes() for name, array in encoded.items())
     assert raw["label"].tolist() == ["ab"[at] for at in dev["target"]] == shown["label"].tolist()

@@ -39,6 +39,7 @@ class Finding:
     )  # params keys to new values; empty for a fix in the data
     urgency: Urgency = Urgency.CAUTION
     size: float = 0.0  # orders findings of one urgency
+    title: str = ""  # a heading more exact than that of its kind
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, "evidence": self.evidence, "advice": self.advice, "next": self.next}

@@ -18,13 +18,15 @@ class Measure:
 
     score: str
     is_rate: bool
+    full_marks: float = 1.0  # of a rate, such as 100 for chrF
 
     @property
     def label(self) -> str:
-        return "error" if self.score == "accuracy" else f"1 − {self.score}" if self.is_rate else self.score
+        shortfall = f"1 − {self.score}" + (f"/{self.full_marks:g}" if self.full_marks != 1 else "")
+        return "error" if self.score == "accuracy" else shortfall if self.is_rate else self.score
 
     def error(self, value: float) -> float:
-        return 1 - value if self.is_rate else value
+        return 1 - value / self.full_marks if self.is_rate else value
 
     def show(self, error: float) -> str:
         return f"{error:.1%}" if self.is_rate else show_number(error)

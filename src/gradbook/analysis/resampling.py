@@ -1,5 +1,6 @@
 """Bootstrap resamples that are the same in every run, so that any two models can be paired on them."""
 
+import itertools
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
@@ -7,14 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gradbook.data.prepared import Arrays, count_rows, take_rows
 from gradbook.errors import GradbookError
 
 FORMAT_VERSION = 1
 RESAMPLES = 300  # gives a standard error to about 4% of itself
-
-Statistic = Callable[[Arrays, Arrays], float]
-"""One number from targets and predictions."""
 
 
 def resampled_rows(count: int) -> Iterator[np.ndarray]:
@@ -29,12 +26,9 @@ def fixed_sample(count: int, most: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).permutation(count)[:most])
 
 
-def bootstrap(statistic: Statistic, targets: Arrays, predictions: Arrays) -> list[float | None]:
-    """The statistic on all rows, then on each resample. None where it is undefined."""
-    values = [statistic(targets, predictions)] + [
-        statistic(take_rows(targets, rows), take_rows(predictions, rows))
-        for rows in resampled_rows(count_rows(targets))
-    ]
+def bootstrap(score: Callable[[np.ndarray], float], count: int) -> list[float | None]:
+    """The score of all rows, then of each resample. None where it is undefined."""
+    values = map(score, itertools.chain([np.arange(count)], resampled_rows(count)))
     return [float(f"{value:.7g}") if np.isfinite(value) else None for value in values]
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,16 +38,14 @@ def mean_and_spread(per_seed: Sequence[Mapping[str, float]]) -> dict[str, float]
 
 def resample_score(task: Task, params: Params, arrays: Arrays, runs: Sequence[Arrays]) -> Resampled:
     """The metric that `params` names, for each seed."""
-    statistic = partial(task.metric_value, params=params)
-    targets = {target.name: np.asarray(arrays[target.name]) for target in task.preprocessing.targets}
-    return Resampled(
-        *task.metric(params), [bootstrap(statistic, targets, predictions) for predictions in runs]
-    )
+    scorers = (task.scorer(arrays, predictions, params) for predictions in runs)
+    return Resampled(*task.metric(params), [bootstrap(scorer, count_rows(arrays)) for scorer in scorers])
 
 
 def scores_to_compare(task: Task, params: Params, arrays: Arrays, runs: Sequence[Arrays]) -> list[Resampled]:
     """The metric, the loss and the ladder's score."""
-    names = dict.fromkeys(["loss", task.diagnostics(params).measure.score])
+    measure = task.diagnostics(params).measure
+    names = dict.fromkeys(["loss", measure.score if measure else "loss"])
     others = [judged_by(params, name) for name in names if name != task.metric(params)[0]]
     return [resample_score(task, each, arrays, runs) for each in (params, *others)]
 
@@ -65,9 +62,10 @@ def rung(task: Task, params: Params, measure: Measure, arrays: Arrays, runs: Seq
         return None
     # A standard error shrinks as 1 / sqrt(n), so a sample of a large split is enough to find it.
     rows = fixed_sample(count, INTERVAL_ROWS)
-    targets = {target.name: arrays[target.name][rows] for target in task.preprocessing.targets}
-    resampled = resample_score(task, params, targets, [take_rows(runs[0], rows)]).per_resample
+    resampled = resample_score(task, params, take_rows(arrays, rows), [take_rows(runs[0], rows)]).per_resample
     defined = resampled[~np.isnan(resampled)]
     spread = float(defined.std()) * math.sqrt(len(rows) / count) if len(defined) else abs(value)
     # With no mistakes every resample is perfect too, yet the true error may be 2 or 3 in n.
-    return Rung(measure.error(value), max(spread, 1.5 / count if measure.is_rate else 0.0), count)
+    return Rung(
+        measure.error(value), max(spread / measure.full_marks, 1.5 / count if measure.is_rate else 0.0), count
+    )

@@ -22,6 +22,7 @@ COMMANDS = [
     "compare:compare",
     "search:search",
     "predict:predict",
+    "sample:sample",
     "explain:explain",
     "attack:attack",
     "agreement:agreement",

@@ -25,7 +25,12 @@ def init(
         str | None, typer.Option(metavar="PATH", help="Data like that met in use, for dev and test.")
     ] = None,
     task: Annotated[
-        str | None, typer.Option(help="classification or regression; inferred if absent.")
+        str | None,
+        typer.Option(
+            help="classification, regression, detection, segmentation, verification, tagging, translation, "
+            "language_model, word_embedding, generation, image_translation, autoencoding or pretraining. "
+            "Inferred if absent."
+        ),
     ] = None,
     target: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="A column to predict: its name, or 1 to -1.")
@@ -68,20 +73,9 @@ def _setting(text: str) -> tuple[str, Any]:
 
 
 def _account(inferred: Inferred) -> Iterator[tuple[str, str]]:
-    params, preprocessing = inferred.params, inferred.preprocessing
+    params = inferred.params
     yield "task", params.task
-    for target in preprocessing.targets:
-        classes = f"{len(target.classes)} {'labels' if target.kind == 'labels' else 'classes'}"
-        detail = f"{classes}: {_listed(target.classes)}" if target.classes else "a number"
-        yield "target", f"{target.column} ({detail})"
-    for other, label in params.data.label_map.items():
-        yield "label", f'"{other}" is read as "{label}"'
-    for kind in dict.fromkeys(preprocessing.inputs.values()):
-        shapes = [" × ".join(map(str, one.shape)) for one in preprocessing.features if one.kind == kind]
-        names = _listed([name for name, other in preprocessing.inputs.items() if other == kind])
-        yield kind, f"{names} ({', '.join(shapes)}{' subwords' * (kind == 'text')})" if shapes else names
-    for key in params.data.changed("sheet", "header", "decimal", "date_order", "label_separator"):
-        yield key, str(getattr(params.data, key))
+    yield from inferred.task.account(params)
     for name, split in inferred.splits.parts.items():
         if len(split.examples):
             yield name, f"{len(split.examples):,} examples ({split.origin})"
@@ -93,7 +87,3 @@ def _account(inferred: Inferred) -> Iterator[tuple[str, str]]:
         "model",
         f"{network}, {params.train.epochs} epochs, batches of {params.train.batch_size}",
     )
-
-
-def _listed(names: list[str] | tuple[str, ...]) -> str:
-    return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")

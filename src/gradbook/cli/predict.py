@@ -15,24 +15,43 @@ def predict(
     ],
     model: Annotated[Path, typer.Option(metavar="DIR", help="A project's models folder.")] = Path("models"),
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the CSV here, not to stdout.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write here, not to stdout. A folder, if the answers are images."),
+    ] = None,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save each image here with its boxes or mask drawn on.")
     ] = None,
 ) -> None:
-    """Answer on raw files, as CSV in input order."""
+    """Answer on raw files, in input order."""
     import gradbook
     from gradbook.data.spreadsheet import csv_text
+    from gradbook.shipping.image_files import png_paths, save_images
 
     predictor = gradbook.load(model)
+    task = predictor.bundle.task
+    if draw:
+        task.require("draw")
     examples = predictor.read(inputs)
+    files = examples.place("file").astype("str")
     if output and output.exists():
-        read = [*inputs, *map(Path, examples.place("file").unique())]
+        read = [*inputs, *map(Path, files.unique())]
         if any(path.exists() and output.samefile(path) for path in read):
             raise GradbookError(f"{output} is one of the inputs. Choose another --output.")
+    drawn = png_paths(draw, files.tolist()) if draw else []
     answers = predictor.answer(examples)
-    answers.insert(0, "input", examples.origins())
-    content = csv_text(answers).encode()
+
+    if (images := task.answer_images(answers)) is None:
+        text = task.answer_text(examples, answers)
+    else:
+        paths = png_paths(output or Path("predictions"), files.tolist())
+        if drawn and drawn[0].resolve() == paths[0].resolve():
+            raise GradbookError("The drawings would replace the answers. Give --draw a folder of its own.")
+        saved = examples.origins().to_frame("input")
+        text, output = csv_text(saved.assign(prediction=list(map(str, save_images(images, paths))))), None
+    if drawn:
+        list(save_images(task.drawings(examples, answers), drawn))
     if output:
         output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_bytes(content)
+        output.write_bytes(text.encode())
     else:
-        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.write(text.encode())

@@ -15,10 +15,11 @@ class Feature:
     | image | (height, width, channels) | uint8 | 0 to 255 |
     | text | (length,) | int32 | subword ids, padded at the end with 0 |
     | audio | (frames, mels, 1) | float16 | log-mel energies |
+    | array | any | any | whatever its task makes of them |
     """
 
     name: str
-    kind: Literal["numbers", "categories", "image", "text", "audio"]
+    kind: Literal["numbers", "categories", "image", "text", "audio", "array"]
     shape: tuple[int, ...]
     dtype: str
     columns: tuple[str, ...] = ()  # the user's column behind each position, or behind the whole array
@@ -37,10 +38,11 @@ class Target:
     | class | () | int32 | position in `classes` | -1 |
     | labels | (classes,) | int8 | 0 or 1 | -1 |
     | number | () | float64 | in the user's units | NaN |
+    | array | any | any | boxes, a mask or tokens | as its task says |
     """
 
     name: str
-    kind: Literal["class", "labels", "number"]
+    kind: Literal["class", "labels", "number", "array"]
     column: str
     classes: tuple[str, ...] = ()  # as the user spells them
     mean: float = 0.0  # of train, for a number

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from gradbook.params.families import FamilyData
 from gradbook.params.section import Section, key
 
 ColumnKind = Literal[
@@ -12,7 +13,7 @@ ColumnKind = Literal[
 Side = Annotated[int, Field(ge=1, le=4096)]
 
 
-class DataParams(Section):
+class SharedData(Section):
     source: Literal["sample", "tfds", "files"] = key("sample", "sample (5,000 MNIST digits), tfds or files")
     path: str | None = key(None, "a file or folder, or the name of a TFDS data set")
     production: str | None = key(
@@ -66,6 +67,10 @@ class DataParams(Section):
         if names := self.changed(*ignored[self.source]):
             raise ValueError(f"source {self.source} does not use {names[0]}; remove it, or change the source")
         return self
+
+
+class DataParams(FamilyData, SharedData):
+    pass
 
 
 class SplitParams(Section):

@@ -6,11 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from gradbook.params.families import FamilyAugment, FamilyModel
 from gradbook.params.section import Section, key
 from gradbook.params.user_code import UserCode
 
 
-class AugmentParams(Section):
+class SharedAugment(Section):
     shift: int = key(0, "move images by up to this many pixels", ge=0)
     flip: bool = key(False, "mirror images left to right; wrong for digits and text")
     crop: float = key(0.0, "cut up to this share off each side's length, and zoom in", ge=0, lt=1, rare=True)
@@ -39,7 +40,11 @@ class AugmentParams(Section):
         return self
 
 
-class ModelParams(Section):
+class AugmentParams(FamilyAugment, SharedAugment):
+    pass
+
+
+class SharedModel(Section):
     architecture: str | UserCode = key(
         "auto",
         "auto, linear, mlp, convnet, quicknet, lenet5, alexnet, vgg, inception, resnet, tabm, ngrams, "
@@ -58,6 +63,7 @@ class ModelParams(Section):
     )
     units: list[PositiveInt] | None = key(None, "width of each dense layer; null suits the input", rare=True)
     members: PositiveInt | None = key(None, "networks in tabm's ensemble", rare=True)
+    heads: PositiveInt | None = key(None, "attention heads in each Transformer block", rare=True)
     embedding: PositiveInt | None = key(None, "width of each column's or subword's vector", rare=True)
     activation: Literal["relu", "leaky_relu", "prelu", "gelu", "silu", "tanh", "sigmoid", "linear"] = key(
         "relu", "relu, leaky_relu, prelu, gelu, silu, tanh, sigmoid or linear", rare=True
@@ -120,3 +126,7 @@ class ModelParams(Section):
         if self.min_recall is not None and self.min_precision is not None:
             raise ValueError("one threshold cannot promise both min_recall and min_precision; keep one")
         return self
+
+
+class ModelParams(FamilyModel, SharedModel):
+    pass

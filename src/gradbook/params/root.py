@@ -9,9 +9,25 @@ from gradbook.params.search import SearchParams
 from gradbook.params.section import Section, key
 from gradbook.params.train import TrainParams
 
+TaskName = Literal[
+    "classification",
+    "regression",
+    "detection",
+    "segmentation",
+    "verification",
+    "tagging",
+    "translation",
+    "language_model",
+    "word_embedding",
+    "generation",
+    "image_translation",
+    "autoencoding",
+    "pretraining",
+]
+
 
 class Params(Section):
-    task: Literal["classification", "regression"] = key("classification", "classification or regression")
+    task: TaskName = key("classification", "what is learnt; `gradbook init --help` lists the tasks")
     seed: int = key(0, "initialization, order, dropout, augmentation; never the split", ge=0, lt=2**31)
     data: DataParams = key(DataParams(), "Where the examples are, and what they mean")
     split: SplitParams = key(SplitParams(), "How examples are set aside from training")

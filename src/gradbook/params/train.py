@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
+from gradbook.params.families import FamilyTrain
 from gradbook.params.section import Section, key
 from gradbook.params.user_code import UserCode
 
@@ -13,7 +14,7 @@ ScheduleName = Literal[
 ]
 
 
-class TrainParams(Section):
+class SharedTrain(Section):
     epochs: int = key(8, "passes over the training set", ge=1)
     batch_size: int = key(128, "examples per step", ge=1)
     examples: int | None = key(None, "train on only this many examples", ge=2, rare=True)
@@ -66,3 +67,7 @@ class TrainParams(Section):
         if self.optimizer == "nesterov" and not self.momentum:
             raise ValueError("nesterov needs a momentum above 0")
         return self
+
+
+class TrainParams(FamilyTrain, SharedTrain):
+    pass

@@ -6,27 +6,28 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from gradbook.analysis.breakdown import show_value
 from gradbook.analysis.resampling import fixed_sample
 from gradbook.analysis.text_table import read_text_table
-from gradbook.data.prepared import Prepared
 from gradbook.data.spreadsheet import csv_text
 from gradbook.errors import GradbookError
-from gradbook.features.preprocessing import Preprocessing
-from gradbook.report.figures import thumbnail
+from gradbook.report.diagnosis import Diagnosis
+from gradbook.report.figures import picture, thumbnail
 from gradbook.tasks.diagnosing import Case
 
 ERRORS_LISTED = 100
+CASE_SIDE = 320
 
 
 class Casebook:
     """Looks up what a case's example holds."""
 
-    def __init__(self, prepared: Prepared, preprocessing: Preprocessing) -> None:
-        self._rows, self._arrays = cache(prepared.rows), cache(prepared.arrays)
-        self._preprocessing = preprocessing
+    def __init__(self, diagnosis: Diagnosis) -> None:
+        self._rows, self._arrays = cache(diagnosis.prepared.rows), cache(diagnosis.prepared.arrays)
+        self._diagnosis, self._preprocessing = diagnosis, diagnosis.task.preprocessing
 
     def id(self, case: Case) -> str:
         """Stays with the example from run to run. The letter keeps a spreadsheet from reading a number."""
@@ -41,10 +42,19 @@ class Casebook:
         return {name: show_value(row.get(f"{name} (column)", row[name])) for name in inputs if name in row}
 
     def pictures(self, case: Case) -> list[str]:
+        if own := self._drawn(case):
+            return [picture(pixels, CASE_SIDE) for pixels in own]
         features = [feature for feature in self._preprocessing.features if feature.kind in ("image", "audio")]
         return [
             thumbnail(self._arrays(case.split)[feature.name][case.row], feature.kind) for feature in features
         ]
+
+    def is_drawn(self, case: Case) -> bool:
+        return bool(self._drawn(case))
+
+    def _drawn(self, case: Case) -> list[np.ndarray] | None:
+        predictions = self._diagnosis.evaluation.arrays.get(case.split, {})
+        return self._diagnosis.diagnostics.case_pictures(case, self._arrays(case.split), predictions)
 
 
 def error_sample(errors: Sequence[Case]) -> list[Case]:

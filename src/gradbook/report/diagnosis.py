@@ -9,10 +9,9 @@ import numpy as np
 
 from gradbook.analysis.comparison import paired_variance
 from gradbook.analysis.findings import Finding, most_important_first, show_number
-from gradbook.analysis.ladder import FAIR_DEV, Ladder, Reference, Rung, Shift
+from gradbook.analysis.ladder import FAIR_DEV, Ladder, Measure, Reference, Rung, Shift
 from gradbook.analysis.resampling import DevRecord, Resampled
 from gradbook.analysis.scoring import resample_score, rung
-from gradbook.analysis.stability import stability_findings
 from gradbook.analysis.stored import Stored
 from gradbook.data.prepared import Arrays, Prepared
 from gradbook.errors import GradbookError
@@ -72,11 +71,10 @@ class Diagnosis:
             gaps = [gap for gap in gaps if gap.kind != "bias" or gap.size > explained]
         beaten = list(self._baseline_wins())
         underfits = any(gap.kind == "bias" for gap in gaps)
-        layers = self.evaluation.summary["layers"]
         return most_important_first(
             [
                 *in_data,
-                *stability_findings(self.history["loss"], layers, remedies, underfits),
+                *self.diagnostics.training_findings(self.history, self.evaluation, underfits),
                 *gaps,
                 *beaten,
                 *self._small_dev_set(),
@@ -85,14 +83,18 @@ class Diagnosis:
 
     @cached_property
     def ladder(self) -> Ladder:
+        """Without rungs where the task has no error to measure."""
         rungs = {split: Rung(**values) for split, values in self.evaluation.summary["rungs"].items()}
+        measure = self.diagnostics.measure
+        if measure is None:
+            return Ladder(Measure("loss", False), Reference(Rung(0.0), ""), {}, math.nan, True, None)
         auc = self.study.summary.get("shift_auc")
         carved = self.prepared.summary["splits"]["dev"]["origin"].startswith("carved")
         return Ladder(
-            self.diagnostics.measure,
-            self._reference(),
+            measure,
+            self._reference(measure),
             rungs,
-            self._last_epoch_error(rungs["train"].error if "train" in rungs else math.nan),
+            self._last_epoch_error(measure, rungs["train"].error if "train" in rungs else math.nan),
             dev_is_like_train=carved and not self.params.data.production and self.params.split.time is None,
             shift=Shift(auc, self.diagnostics.second_ladder(self.prepared, self.study)) if auc else None,
         )
@@ -122,8 +124,8 @@ class Diagnosis:
     def _baseline_predictions(self) -> Mapping[str, Arrays]:
         return self.diagnostics.baselines(self.study, self.dev)
 
-    def _reference(self) -> Reference:
-        measure, given = self.diagnostics.measure, self.params.evaluate.human_error
+    def _reference(self, measure: Measure) -> Reference:
+        given = self.params.evaluate.human_error
         if given is not None:
             if measure.is_rate and given > 1:
                 raise GradbookError(
@@ -143,9 +145,8 @@ class Diagnosis:
         name = min(rungs, key=lambda name: rungs[name].error)
         return Reference(rungs[name], name, f"{unset} the best baseline's dev error stands in for it.")
 
-    def _last_epoch_error(self, train_error: float) -> float:
+    def _last_epoch_error(self, measure: Measure, train_error: float) -> float:
         """The train error, shrunk by as much as the running error or loss fell after the kept epoch."""
-        measure = self.diagnostics.measure
         is_logged = measure.score in self.history
         running = (
             np.array([*map(measure.error, self.history[measure.score])])
@@ -178,6 +179,8 @@ class Diagnosis:
 
     def _small_dev_set(self) -> Iterator[Finding]:
         dev, measure = self.ladder.rungs.get("dev"), self.ladder.measure
+        if self.diagnostics.measure is None:
+            return
         if dev is None:
             yield Finding(
                 "small_dev_set", f"Dev is too small to have a {measure.score}.", "Add examples to dev."

@@ -1,7 +1,8 @@
-"""Charts and thumbnails, each as a data URI. No text of the user's goes into a chart."""
+"""Charts and thumbnails, each as a data URI."""
 
 import base64
 import io
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from PIL import Image
 
 from gradbook.analysis.breakdown import Calibration
 from gradbook.analysis.ladder import Measure
+from gradbook.tasks.panels import Plot
 
 TRAIN, DEV, MUTED = "#2a6fb0", "#d9682b", "#6b7280"
 THUMBNAIL = 128
@@ -72,6 +74,26 @@ def learning_curve(points: Sequence[Mapping[str, Any]], measure: Measure) -> str
     return _svg(axes)
 
 
+@mpl.rc_context(STYLE)
+def plot(content: Plot) -> str:
+    axes = _axes(content.across, content.up)
+    if len(content.series) <= 3:
+        axes.set_prop_cycle(color=[TRAIN, DEV, MUTED])
+    style: dict[str, Any] = {} if content.joined else {"linestyle": "", "marker": ".", "markersize": 2.5}
+    drawn = [axes.plot(*points, **style)[0] for points in content.series.values()]
+    if 1 < len(drawn) <= 10:  # beyond that the colours repeat
+        if len(drawn) > 3:
+            axes.set_position((0.15, 0.17, 0.58, 0.79))
+        beside: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
+        names = [" ".join(name.split())[: 12 if len(drawn) > 3 else 30] for name in content.series]
+        axes.legend(
+            drawn, names, fontsize=7, markerscale=3, handlelength=1, **beside if len(drawn) > 3 else {}
+        )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
+        return _svg(axes)
+
+
 def thumbnail(values: np.ndarray, kind: str) -> str:
     """An image as it is, or a spectrogram with time across and pitch upwards."""
     if kind == "audio":
@@ -79,8 +101,12 @@ def thumbnail(values: np.ndarray, kind: str) -> str:
         values = mpl.colormaps["magma"]((energies - energies.min()) / (np.ptp(energies) or 1), bytes=True)[
             ..., :3
         ]
-    image = Image.fromarray(np.ascontiguousarray(values[..., 0] if values.shape[-1] == 1 else values))
-    image.thumbnail((THUMBNAIL, THUMBNAIL))
+    return picture(values, THUMBNAIL)
+
+
+def picture(pixels: np.ndarray, side: int = 1200) -> str:
+    image = Image.fromarray(np.ascontiguousarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels))
+    image.thumbnail((side, side))
     written = io.BytesIO()
     image.save(written, "png")
     return _data_uri("image/png", written)

@@ -16,7 +16,7 @@ from gradbook.report import figures
 from gradbook.report.cases import Casebook, Tally
 from gradbook.report.diagnosis import Diagnosis
 from gradbook.report.illustrations import augmented_strips, heat_pictures
-from gradbook.report.summary import TITLES, headline, split_name
+from gradbook.report.summary import headline, split_name, title
 from gradbook.tasks.diagnosing import CASES_SHOWN, Case
 
 STEPS = {"train": "bias", "train_dev": "variance", "dev": "mismatch", "test": "overfit to dev"}
@@ -39,7 +39,7 @@ def render_page(
     diagnosis: Diagnosis,
     scores: Mapping[str, Mapping[str, float]],
     book: Casebook,
-    errors: Sequence[Case],
+    errors: Sequence[Case] | None,
     doubtful: Sequence[Case],
     tally: Tally | None,
 ) -> str:
@@ -56,6 +56,9 @@ def render_page(
         count="{:,}".format,
         yaml=lambda value: json.dumps(value, ensure_ascii=False),
         split=split_name,
+        heading=title,
+        picture=figures.picture,
+        plot=figures.plot,
     )
     summary = diagnosis.evaluation.summary
     breakdowns = diagnosis.diagnostics.breakdowns(
@@ -66,7 +69,6 @@ def render_page(
         params=diagnosis.params,
         summary=summary,
         headline=headline(diagnosis),
-        titles=TITLES,
         scores=scores,
         score_names=[name for name in scores["dev"] if not name.endswith("_std")],
         constraints=[Constraint(**values) for values in summary["constraints"]],
@@ -74,9 +76,12 @@ def render_page(
         bars=_bars(diagnosis.ladder),
         curves=_curves(diagnosis),
         breakdowns=[(breakdown, _reliability(breakdown)) for breakdown in breakdowns],
+        panels=diagnosis.diagnostics.panels(
+            diagnosis.prepared, diagnosis.study, diagnosis.evaluation, diagnosis.history
+        ),
         book=book,
         errors=errors,
-        heat=heat_pictures(diagnosis, errors),
+        heat=heat_pictures(diagnosis, errors or ()),
         augmented=augmented_strips(diagnosis),
         doubtful=doubtful,
         shown=CASES_SHOWN,
@@ -102,6 +107,8 @@ def _curves(diagnosis: Diagnosis) -> list[tuple[str, str]]:
     history, ladder = diagnosis.history, diagnosis.ladder
     curves = []
     for name in dict.fromkeys(["loss", diagnosis.metric.name]):
+        if name not in history and f"val_{name}" not in history:
+            continue
         label = name.rpartition("/")[2]
         picture = figures.epoch_curves(
             label, history.get(name), history.get(f"val_{name}"), diagnosis.kept_epoch

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gradbook.analysis.findings import show_number
+from gradbook.analysis.findings import Finding, show_number
 from gradbook.report.diagnosis import Diagnosis
 
 TITLES = {
@@ -21,6 +21,10 @@ TITLES = {
     "imbalance": "The classes are imbalanced",
     "small_dev_set": "Dev is too small to decide much",
 }
+
+
+def title(finding: Finding) -> str:
+    return finding.title or TITLES[finding.kind]
 
 
 def split_name(key: str) -> str:
@@ -47,10 +51,12 @@ def terminal_lines(diagnosis: Diagnosis) -> Iterator[str]:
     )
     baselines = (f"{each.name} {show_number(each.score)} ({each.standing})" for each in diagnosis.baselines)
     yield headline(diagnosis)
-    yield _wrapped(f"Ladder of {ladder.measure.label}: {', '.join(steps)}. {ladder.reference.assumption}")
-    yield _wrapped(f"Baselines: {', '.join(baselines)}.")
+    if ladder.rungs:
+        yield _wrapped(f"Ladder of {ladder.measure.label}: {', '.join(steps)}. {ladder.reference.assumption}")
+    if diagnosis.baselines:
+        yield _wrapped(f"Baselines: {', '.join(baselines)}.")
     for number, finding in enumerate(diagnosis.findings, start=1):
-        yield f"\n{number}. {TITLES[finding.kind]} ({finding.kind})"
+        yield f"\n{number}. {title(finding)} ({finding.kind})"
         yield _wrapped(f"{finding.evidence} {finding.advice}", indent="   ")
         yield from (
             f"   try  {key}: {json.dumps(value, ensure_ascii=False)}" for key, value in finding.next.items()

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gradbook.data.prepared import Arrays
 from gradbook.data.pretrained import hub_revision
 from gradbook.errors import GradbookError
 from gradbook.networks.catalog import user_architecture
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     import keras
 
 FORMAT_VERSION = 1
+SNAPSHOTS = "snapshots.npz"
 
 
 def write_bundle(
@@ -65,6 +67,11 @@ def write_bundle(
     }
     text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
     (folder / "bundle.json").write_text(text + "\n", encoding="utf-8")
+
+
+def write_snapshots(folder: Path, snapshots: Arrays) -> None:
+    if snapshots:
+        np.savez_compressed(folder / SNAPSHOTS, allow_pickle=False, **snapshots)
 
 
 def _weights_path(folder: Path, run: int) -> Path:
@@ -112,6 +119,12 @@ class Bundle:
         return self.summary["decisions"][0]
 
     @property
+    def snapshots(self) -> Arrays:
+        """What the first seed's learner kept from each epoch."""
+        path = self.folder / SNAPSHOTS
+        return dict(np.load(path, allow_pickle=False)) if path.is_file() else {}
+
+    @property
     def run_count(self) -> int:
         return len(self.summary["decisions"])
 
@@ -124,6 +137,7 @@ class Bundle:
         import gradbook.nn  # noqa: F401  (registers our layers)
         from gradbook.networks.user_network import custom_objects
 
+        self.task.learner(self.params)  # TEMPORARY: registers layers that nn does not export yet
         path, modules = self.folder / "model.keras", list(self.summary["modules"])
         if self.project_params and (code := user_architecture(self.project_params.model)):
             code.load("model.architecture")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from gradbook.data.examples import Examples
+from gradbook.errors import GradbookError
 from gradbook.params import Params, load_params
 from gradbook.shipping.bundle import Bundle
 
 if TYPE_CHECKING:
     import keras
 
-CHUNK_VALUES = 2**25  # encoded at a time, so that memory does not grow with the number of inputs
+    from gradbook.tasks.learner import Learner
 
 
 class Predictor:
@@ -32,7 +35,7 @@ class Predictor:
         return self.bundle.model
 
     def predict(self, raw: Any) -> pd.DataFrame:
-        """One row per input, in order: `prediction`, and a calibrated `probability_<class>` for each class.
+        """One row per input, in order: `prediction`, and what the task adds, such as `probability_<class>`.
 
         `raw` is a DataFrame, paths (of tables, images, clips, texts or folders), arrays or strings.
         """
@@ -41,21 +44,48 @@ class Predictor:
             answers.index = raw.index  # so that assigning a column back pairs the right rows
         return answers
 
+    def sample(
+        self,
+        count: int | None = None,
+        *,
+        class_name: str | int | None = None,
+        prompt: str | None = None,
+        temperature: float | None = None,
+        length: int | None = None,
+        seed: int = 0,
+    ) -> list[str] | np.ndarray:
+        """Generated texts, or images as bytes of (count, height, width, channels). A seed repeats them."""
+        self.bundle.task.require("sample")
+        limits = {
+            "count": (count, 1),
+            "length": (length, 1),
+            "temperature": (temperature, 0),
+            "seed": (seed, 0),
+        }
+        for name, (value, least) in limits.items():
+            if value is not None and not least <= value < math.inf:
+                raise GradbookError(f"The {name} is {value}, but it must be a number from {least} up.")
+        learner = self._learner
+        from gradbook.tasks.learner import Order
+
+        name = None if class_name is None else str(class_name)
+        return learner.sample(self.model, Order(count, seed, name, prompt, temperature, length))
+
     def read(self, raw: Any) -> Examples:
+        self.bundle.task.require("predict")
         return self.bundle.task.preprocessing.read_raw(raw)
 
     def answer(self, examples: Examples) -> pd.DataFrame:
-        task, model = self.bundle.task, self.model
-        learner = task.learner(self.bundle.params)
-        values = sum(int(np.prod(feature.shape)) for feature in task.preprocessing.features)
-        size = max(CHUNK_VALUES // values, 1)
-        chunks = []
-        for start in range(0, max(len(examples), 1), size):
-            outputs = learner.infer(
-                model, task.preprocessing.encode(examples.take(slice(start, start + size)))
-            )
-            chunks.append(task.decode(task.predictions(outputs, self.bundle.decisions)))
-        return pd.concat(chunks, ignore_index=True)
+        task, decisions = self.bundle.task, self.bundle.decisions
+        return task.answer(
+            examples, lambda arrays: task.predictions(self._learner.infer(self.model, arrays), decisions)
+        )
+
+    @cached_property
+    def _learner(self) -> Learner:
+        """Kept, with what it has traced."""
+        _ = self.model  # starts Keras on the model's own backend
+        return self.bundle.task.learner(self.bundle.params)
 
 
 def _params_here() -> Params | None:

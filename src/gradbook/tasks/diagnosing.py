@@ -10,7 +10,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from gradbook.analysis.data_findings import shared_examples
+from gradbook.analysis.stability import stability_findings
+
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
     from gradbook.analysis.breakdown import Breakdown
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     from gradbook.analysis.remedies import Remedies
     from gradbook.analysis.stored import Stored
     from gradbook.data.prepared import Arrays, Prepared
+    from gradbook.tasks.panels import Panel
     from gradbook.tasks.task import Task
 
 CASES_SHOWN = 12  # of each list, on the report's page
@@ -37,19 +42,25 @@ class Case:
 
 
 class Diagnostics(ABC):
+    """`study` is what the `baseline` stage stored, and `evaluation` what `evaluate` did.
+
+    `evaluation.arrays` has the first seed's predictions by split, test aside, and the learner's `exhibits`.
+    Those of train are for `Task.scored_rows`.
+    """
+
     @property
     @abstractmethod
-    def measure(self) -> Measure:
-        """The error that the ladder shows."""
+    def measure(self) -> Measure | None:
+        """The error that the ladder shows, or None where no example has a right answer."""
 
     @property
     @abstractmethod
     def remedies(self) -> Remedies: ...
 
     @property
-    @abstractmethod
     def people_are_near_perfect(self) -> bool:
-        """Whether zero is a fair guess at the human error, as it is for seeing, hearing and reading."""
+        """Whether zero is a fair guess at the human error. Otherwise the best baseline stands in for it."""
+        return False
 
     @abstractmethod
     def study(self, prepared: Prepared) -> Stored:
@@ -57,31 +68,43 @@ class Diagnostics(ABC):
 
     @abstractmethod
     def baselines(self, study: Stored, dev: Arrays) -> Mapping[str, Arrays]:
-        """Each baseline's predictions on dev, the simplest first."""
+        """Each baseline's predictions on dev, by its name in a sentence. The first learns next to nothing."""
 
-    @abstractmethod
     def second_ladder(self, prepared: Prepared, study: Stored) -> tuple[Rung, Rung] | None:
         """A simple model's error on train, out of fold, and on dev: a train-dev as large as train."""
+        return None
 
-    @abstractmethod
     def findings(
         self, prepared: Prepared, study: Stored, evaluation: Stored, ladder: Ladder
     ) -> Iterator[Finding]:
-        """Faults in the data."""
+        """Faults in the data or in the answers."""
+        return shared_examples(prepared)
 
-    @abstractmethod
-    def breakdowns(self, dev: Arrays, rows: pd.DataFrame, predictions: Arrays) -> list[Breakdown]: ...
+    def training_findings(self, history: Arrays, evaluation: Stored, underfits: bool) -> Iterator[Finding]:
+        """Faults in training itself. `history` has the columns of history.csv."""
+        return stability_findings(history["loss"], evaluation.summary["layers"], self.remedies, underfits)
 
-    @abstractmethod
-    def errors(self, dev: Arrays, predictions: Arrays) -> list[Case]:
-        """Every dev example that counts as an error, the most confident first."""
+    def breakdowns(self, dev: Arrays, rows: pd.DataFrame, predictions: Arrays) -> list[Breakdown]:
+        return []
 
-    @abstractmethod
+    def panels(self, prepared: Prepared, study: Stored, evaluation: Stored, history: Arrays) -> list[Panel]:
+        """The task's own sections of the report."""
+        return []
+
+    def errors(self, dev: Arrays, predictions: Arrays) -> list[Case] | None:
+        """Every dev example that counts as an error, the worst first. None where nothing can count as one."""
+        return None
+
+    def case_pictures(self, case: Case, arrays: Arrays, predictions: Arrays) -> list[np.ndarray] | None:
+        """Pixels to show for a case in place of its inputs. The arrays are those of its split."""
+        return None
+
     def doubtful_labels(
         self, prepared: Prepared, study: Stored, evaluation: Stored, ladder: Ladder
     ) -> list[Case]:
         """Examples whose label is likely to be wrong, the likeliest first. Never from test."""
+        return []
 
-    @abstractmethod
     def adopt(self, other: Task, predictions: Arrays) -> Arrays:
         """The predictions of a model that was fitted on other data, in terms of this task's classes."""
+        raise NotImplementedError

@@ -1,12 +1,27 @@
 """The half of a task that needs Keras: its network, what training minimizes, and inference."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 
 import keras
 import numpy as np
 
-from gradbook.data.prepared import Arrays
+from gradbook.data.prepared import Arrays, Prepared
 from gradbook.training.objective import Objective
+
+
+@dataclass(frozen=True)
+class Order:
+    """What `gradbook sample` was asked for. The task fills in each None, and refuses what it cannot use."""
+
+    count: int | None = None
+    seed: int = 0
+    class_name: str | None = None
+    prompt: str | None = None
+    temperature: float | None = None
+    length: int | None = None
 
 
 class Learner(ABC):
@@ -23,8 +38,38 @@ class Learner(ABC):
 
     @abstractmethod
     def objective(self, model: keras.Model, train: Arrays) -> Objective:
-        """The sampler and the updates that train `model`. Augmentation lives here, not in the model."""
+        """The sampler and the updates that train `model`, one of them named `loss`.
+
+        Augmentation lives here, not in the model.
+        """
 
     @abstractmethod
     def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
-        """Outputs in evaluation mode, one row per example: logits, boxes or decoded tokens."""
+        """Finite outputs in evaluation mode, one row per example: logits, boxes or decoded tokens.
+
+        `arrays` holds the targets except in `predict`, so a loss per row may be among the outputs.
+        """
+
+    def monitor(self, model: keras.Model, dev: Arrays) -> dict[str, np.ndarray]:
+        """`infer` after each epoch, where a cheaper form will do. It must still give the metric."""
+        return self.infer(model, dev)
+
+    def snapshot(self, model: keras.Model) -> Arrays:
+        """Small arrays to keep from each epoch, for `exhibits`."""
+        return {}
+
+    def save_extras(self, model: keras.Model, folder: Path) -> None:
+        """Write any more files that belong in models/."""
+        return
+
+    def probed(self, model: keras.Model) -> keras.Model | None:
+        """The functional model whose layers the report measures under the first update's loss, if any."""
+        return model
+
+    def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
+        """Groups of arrays that need the model, for the diagnosis. `snapshots` have a row per epoch."""
+        return {}
+
+    def sample(self, model: keras.Model, order: Order) -> list[str] | np.ndarray:
+        """For a task that offers `sample`: texts, or bytes of (count, height, width, channels)."""
+        raise NotImplementedError

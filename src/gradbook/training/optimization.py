@@ -11,7 +11,7 @@ from gradbook.errors import GradbookError, suggestion
 from gradbook.nn import optimizers, schedules
 from gradbook.params.train import TrainParams
 from gradbook.training.objective import Batch, Loss, Objective, Update
-from gradbook.training.sampling import Shuffled
+from gradbook.training.sampling import Sampler, Shuffled
 
 _SCHEDULES = {
     "constant": schedules.Constant,
@@ -32,6 +32,7 @@ def minimize(
     examples: int,
     tallies: Sequence[str] = (),
     layers: Sequence[keras.Layer] = (),
+    sampler: Sampler | None = None,
 ) -> Objective:
     """The usual objective: one update of all the model's weights, with its penalties, on shuffled batches."""
 
@@ -40,7 +41,7 @@ def minimize(
         penalties = [keras.ops.cast(penalty, "float32") for penalty in model.losses]
         return dataclasses.replace(result, penalty=sum(penalties)) if penalties else result
 
-    sampler = Shuffled(examples, train.batch_size, train.epochs, train.batch_growth)
+    sampler = sampler or Shuffled(examples, train.batch_size, train.epochs, train.batch_growth)
     optimizer = build_optimizer(train, sum(map(sampler.steps, range(train.epochs))), examples)
     return Objective(
         sampler, [Update("loss", model.trainable_weights, optimizer, penalized, tallies)], layers

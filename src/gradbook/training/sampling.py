@@ -66,3 +66,26 @@ class Shuffled:
             starts = starts[:-1]  # batch norm has no variance to measure in a batch of one
         accumulation = round(self.growth ** (epoch / max(self.epochs - 1, 1)))
         return EpochPlan(rows, np.append(starts, self.examples), accumulation)
+
+
+@dataclass(frozen=True)
+class ByLength:
+    """Each example once per epoch, in batches of similar length, so that little of a batch is padding."""
+
+    lengths: np.ndarray
+    batch_size: int
+    pool: int = 50  # batches that are sorted together; more gives less padding, and less variety
+    accumulates = False
+
+    def plan(self, seed: int, epoch: int) -> EpochPlan:
+        shuffled = Shuffled(len(self.lengths), self.batch_size).plan(seed, epoch)
+        pools = np.arange(len(self.lengths)) // (self.pool * self.batch_size)
+        batches = np.split(
+            shuffled.rows[np.lexsort((self.lengths[shuffled.rows], pools))], shuffled.bounds[1:-1]
+        )
+        # The last batch may be short, and stays last, where `for_replicas` looks for it.
+        order = [*np.random.default_rng([seed, epoch, 1]).permutation(len(batches) - 1), len(batches) - 1]
+        return EpochPlan(np.concatenate([batches[at] for at in order]), shuffled.bounds)
+
+    def steps(self, epoch: int) -> int:
+        return Shuffled(len(self.lengths), self.batch_size).steps(epoch)

@@ -46,7 +46,7 @@ def attack_project(project: Project, plan: Plan) -> pd.DataFrame:
     prepared, bundle = Prepared(project.prepared), Bundle(project.models, project.params)
     require_trained_on(bundle, prepared)
     require_current_model(project)
-    subject = Subject(bundle, plan.target)
+    subject = Subject(bundle, plan.target, "attack")
     image, target, model = subject.image("An attack"), subject.target, bundle.model
     from gradbook.explain import Probe
     from gradbook.explain.robustness import outcomes

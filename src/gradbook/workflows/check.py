@@ -36,6 +36,9 @@ def check_project(project: Project) -> Iterator[str]:
         task.validate(params)
         yield "params.yaml and the data are valid.\n"
         yield from _network_table(task.learner(params).network(train))
+        if "overfit" not in task.offers:
+            yield f"\nOverfitting one batch would prove nothing about {params.task}, so it is not tried."
+            return
 
         # Equal inputs may have different labels, which no network could fit.
         distinct = np.unique(train["example_hash"], return_index=True)[1]

@@ -11,14 +11,17 @@ from typing import Any
 import numpy as np
 
 from gradbook.analysis.constraints import LATENCY, SIZE, check_constraints
+from gradbook.analysis.ladder import Measure
 from gradbook.analysis.resampling import DevRecord
 from gradbook.analysis.scoring import mean_and_spread, mean_scores, rung, scores_to_compare
-from gradbook.analysis.stored import Stored, studied_rows
+from gradbook.analysis.stored import Stored
 from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
 from gradbook.errors import GradbookError
 from gradbook.params import Params
 from gradbook.params.loading import with_changes
 from gradbook.shipping.bundle import Bundle
+from gradbook.tasks.keys import changed, refusal
+from gradbook.tasks.task import Task
 from gradbook.training.startup import import_keras
 from gradbook.workflows.project import Layout, Project, write_json
 from gradbook.workflows.revisions import RECORD, count_test_scorings, require_current_model
@@ -34,10 +37,13 @@ def evaluate(project: Project, out: Layout) -> None:
     require_current_model(project)
     if params.evaluate.test and "test" not in prepared.splits:
         raise GradbookError("params.yaml: evaluate.test is true, but there is no test set. Raise split.test.")
+    if bundle.task.diagnostics(params).measure is None:
+        for key in changed(params.evaluate, ("human_error", "learning_curve", "error_tags")):
+            raise refusal(f"evaluate.{key}", f"{params.task} has no right answers to count errors by")
     import_keras(params.train.backend)
     from gradbook.analysis.probing import latency_ms
 
-    task, splits = bundle.task, _scored_splits(bundle.params, prepared, params.evaluate.test)
+    task, splits = bundle.task, _scored_splits(bundle.task, bundle.params, prepared, params.evaluate.test)
     runs = predict_runs(bundle, splits)
     scores = {split: mean_scores(task, params, splits[split], runs[split]) for split in splits}
     scores |= _scores_by_source(bundle, params, prepared, splits, runs)
@@ -102,14 +108,14 @@ def predict_runs(bundle: Bundle, splits: Mapping[str, Arrays]) -> dict[str, list
     return runs
 
 
-def _scored_splits(trained_with: Params, prepared: Prepared, test: bool) -> dict[str, Arrays]:
+def _scored_splits(task: Task, trained_with: Params, prepared: Prepared, test: bool) -> dict[str, Arrays]:
     from gradbook.workflows.fitting import training_arrays
 
     splits: dict[str, Arrays] = {
         name: prepared.arrays(name) for name in prepared.splits if test or name != "test"
     }
     train = training_arrays(trained_with, prepared)
-    return splits | {"train": take_rows(train, studied_rows(train))}
+    return splits | {"train": take_rows(train, task.scored_rows(train))}
 
 
 def _scores_by_source(
@@ -149,44 +155,43 @@ def _for_the_report(
     splits: Mapping[str, Arrays],
     runs: Mapping[str, list[Arrays]],
 ) -> Stored:
-    from gradbook.analysis.probing import layer_health
     from gradbook.workflows.illustrations import augmented_examples, error_heat
 
     task, model = bundle.task, bundle.model
     learner, measure = task.learner(bundle.params), task.diagnostics(params).measure
     predictions = {split: runs[split][0] for split in splits if split != "test"}
     if bundle.params.train.examples:  # wrong labels are sought in all of train, trained on or not
-        train = take_rows(prepared.arrays("train"), studied_rows(prepared.arrays("train")))
+        train = take_rows(prepared.arrays("train"), task.scored_rows(prepared.arrays("train")))
         predictions["train"] = task.predictions(learner.infer(model, train), bundle.decisions)
-    rungs = {split: rung(task, params, measure, splits[split], runs[split]) for split in splits}
-    update = (
-        task.learner(with_changes(bundle.params, {"augment": {}}))
-        .objective(model, splits["train"])
-        .updates[0]
-    )
-
-    def mean_loss(batch: Any) -> Any:
-        loss = update.loss(batch)
-        return loss.total / count_rows(batch)
-
+    rungs = {split: measure and rung(task, params, measure, splits[split], runs[split]) for split in splits}
     summary = {
         "rungs": {split: asdict(found) for split, found in rungs.items() if found},
         "train_scored": count_rows(splits["train"]),
         "parameters": model.count_params(),
         "versions": bundle.summary["versions"],
-        "layers": layer_health(model, splits["train"], mean_loss),
-        "learning_curve": _learning_curve(params, prepared),
+        "layers": _layer_health(bundle, splits["train"]),
+        "learning_curve": _learning_curve(params, prepared, measure) if measure else [],
     }
-    errors = task.diagnostics(params).errors(splits["dev"], predictions["dev"])
-    pictures = {
-        "error_heat": error_heat(bundle, splits["dev"], errors),
-        "augmented": augmented_examples(bundle, prepared.arrays("train")),
-    }
+    pictures = dict(learner.exhibits(model, prepared, bundle.snapshots))
+    if "explain" in task.offers:
+        errors = task.diagnostics(params).errors(splits["dev"], predictions["dev"])
+        pictures["error_heat"] = error_heat(bundle, splits["dev"], errors or ())
+        pictures["augmented"] = augmented_examples(bundle, prepared.arrays("train"))
     drawn = {name: arrays for name, arrays in pictures.items() if arrays}
     return Stored(prepared.summary["fingerprint"], summary, predictions | drawn)
 
 
-def _learning_curve(params: Params, prepared: Prepared) -> list[dict[str, Any]]:
+def _layer_health(bundle: Bundle, train: Arrays) -> list[dict[str, Any]]:
+    from gradbook.analysis.probing import layer_health
+
+    learner = bundle.task.learner(with_changes(bundle.params, {"augment": {}}))
+    if (probed := learner.probed(bundle.model)) is None:
+        return []
+    update = learner.objective(bundle.model, train).updates[0]
+    return layer_health(probed, train, lambda batch: update.loss(batch).total / count_rows(batch))
+
+
+def _learning_curve(params: Params, prepared: Prepared, measure: Measure) -> list[dict[str, Any]]:
     """The error on train and dev after training on each share of the examples, for as many steps."""
     from gradbook.workflows.fitting import fit_runs
 
@@ -209,12 +214,12 @@ def _learning_curve(params: Params, prepared: Prepared) -> list[dict[str, Any]]:
         }
         smaller = with_changes(params, changes)
         trained = fit_runs(smaller, prepared)
-        task, splits = trained.task, _scored_splits(smaller, prepared, test=False)
+        task, splits = trained.task, _scored_splits(trained.task, smaller, prepared, test=False)
         point: dict[str, Any] = {"examples": examples}
         for split in ("train", "dev"):
             outputs = task.learner(smaller).infer(trained.model, splits[split])
             predictions = task.predictions(outputs, trained.runs[0].decisions)
-            found = rung(task, params, task.diagnostics(params).measure, splits[split], [predictions])
+            found = rung(task, params, measure, splits[split], [predictions])
             point[split] = found and found.error
         points.append(point)
     return points

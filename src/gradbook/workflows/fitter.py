@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +31,7 @@ class Run:
     decisions: Decisions
     dev_scores: dict[str, float]
     ending: Ending
+    snapshots: Arrays  # a row per epoch
     seconds: float
     examples: int
     first_chunk: tuple[float, int]
@@ -79,14 +80,20 @@ class Fitter:
         metric, higher_is_better = self._task.metric(self._params)
         mode = "max" if higher_is_better else "min"
         stopping = EarlyStopping(f"val_{metric}", patience=train.patience, mode=mode, tie_breaker="val_loss")
+        snapshots = _Snapshots(lambda: self._learner.snapshot(self.model))
         # Early stopping goes first, so that a callback such as weight averaging has the last word.
-        callbacks = [*([] if train.patience is None else [stopping]), *self._user_callbacks(), *callbacks]
+        callbacks = [
+            *([] if train.patience is None else [stopping]),
+            snapshots,
+            *self._user_callbacks(),
+            *callbacks,
+        ]
         checkpoint = Checkpoint(scratch / f"fit-{index}.npz") if scratch else None
         record, ending = self._trainer.fit(
             seed, train.epochs, callbacks, self._validate, checkpoint, label, earlier
         )
 
-        outputs = self._dev_outputs()
+        outputs = self._learner.infer(self._current(), self._dev)
         setup, self._precomputing = self._precomputing, 0.0
         run = Run(
             weights=self.model.get_weights(),
@@ -95,6 +102,11 @@ class Fitter:
             decisions=self._task.decide(self._dev, outputs, self._params),
             dev_scores=self._task.scores(self._dev, self._task.predictions(outputs), self._params),
             ending=ending,
+            snapshots={
+                name: np.stack([each[name] for each in snapshots.taken]) for name in snapshots.taken[0]
+            }
+            if snapshots.taken
+            else {},
             seconds=setup + record.seconds,
             examples=record.examples,
             first_chunk=(setup + record.first_chunk[0], record.first_chunk[1]),
@@ -115,17 +127,29 @@ class Fitter:
                 raise GradbookError(f'params.yaml: train.callbacks: "{code.name}" makes no Keras callback.')
             yield callback
 
-    def _dev_outputs(self) -> Arrays:
+    def _current(self) -> keras.Model:
         self.model.set_weights(self._trainer.model.get_weights())
-        return self._learner.infer(self.model, self._dev)
+        return self.model
 
     def _validate(self) -> dict[str, float]:
-        outputs = self._dev_outputs()
+        outputs = self._learner.monitor(self._current(), self._dev)
         if not all(np.isfinite(array).all() for array in outputs.values()):
             return {"loss": np.nan}
         scores = self._task.scores(self._dev, self._task.predictions(outputs), self._params)
-        logged = ("loss", "accuracy", self._task.metric(self._params)[0])
+        logged = (*self._task.logged, self._task.metric(self._params)[0])
         return {name: scores[name] for name in logged if name in scores}
+
+
+class _Snapshots(keras.callbacks.Callback):
+    """A callback, so that checkpoints keep what it has taken."""
+
+    def __init__(self, take: Callable[[], Arrays]) -> None:
+        super().__init__()
+        self.take = take
+        self.taken: list[Arrays] = []
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
+        self.taken.append(dict(self.take()))
 
 
 @contextlib.contextmanager

@@ -7,22 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from gradbook.data.examples import Examples, Note
-from gradbook.data.hashing import hash_examples
-from gradbook.data.reading import read_source, settle_examples
-from gradbook.data.splits import Splits, repeats_by_chance, split_examples
-from gradbook.data.targets import other_spellings
+from gradbook.data.splits import Splits
 from gradbook.errors import GradbookError
-from gradbook.features.preprocessing import Preprocessing
 from gradbook.params import Params
 from gradbook.params.loading import with_changes
-from gradbook.tasks import task_type
+from gradbook.tasks import recognized_task, task_type
+from gradbook.tasks.keys import refuse_unheeded
+from gradbook.tasks.task import Task
 from gradbook.training.startup import import_keras
-from gradbook.workflows.defaults import suggest, suggest_pretrained
 from gradbook.workflows.dvc_project import create_project
 from gradbook.workflows.project import Layout
 
 PATH_KEYS = ("path", "production", "media", "manual_dir")
-HELD_OUT_EXAMPLES = 10_000  # measure an error rate to half a point, so a larger dev set adds little
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,7 @@ class Inferred:
     """What `init` found, for the command to tell."""
 
     params: Params
-    preprocessing: Preprocessing
+    task: Task
     splits: Splits
     notes: list[Note]
 
@@ -44,22 +40,22 @@ def init(folder: Path, given: Mapping[str, Any]) -> Inferred:
     if params.data.source == "tfds":
         import_keras()
 
-    examples = read_source(params)
-    inferred = _reading_keys(examples, params)
-    params = with_changes(params, {**inferred, **given, **_resolved_names(examples)})
-    examples = settle_examples(examples, params)
-    params = with_changes(params, _unless_given(_split_keys(examples, params), given))
-    splits = split_examples(examples, params.split)
-    task = task_type(params.task).fit(splits.train, params)
-    if pretrained := suggest_pretrained(params, task.preprocessing, len(splits.train)):
+    if "task" not in given and params.data.source == "files":
+        recognized = recognized_task(Path(str(params.data.path)))
+        params = with_changes(params, {"task": recognized} if recognized else {})
+    refuse_unheeded(params, task_type(params.task).keys)
+    examples, params = task_type(params.task).survey(params, dict(given))
+    kind = task_type(params.task)
+    params = with_changes(params, _unless_given(kind.suggest_split(examples, params), given))
+    splits = kind.split(examples, params)
+    task = kind.fit(splits.train, params)
+    if "model.pretrained" not in given and (pretrained := task.suggest_pretrained(params, splits.train)):
         params = with_changes(params, {"model.pretrained": pretrained})
-        task = task_type(params.task).fit(splits.train, params)  # at the size that it was trained on
-    preprocessing = task.preprocessing
+        task = kind.fit(splits.train, params)  # at the size that it was trained on
 
-    notes = [*splits.notes, *preprocessing.losses(examples)]
-    training = suggest(params.task, preprocessing.features, preprocessing.targets, len(splits.train), params)
-    shapes = _shape_keys(preprocessing) | _media_keys(examples, params, folder, notes)
-    params = with_changes(params, _unless_given(training | shapes, given))
+    notes = [*splits.notes, *task.preprocessing.losses(examples)]
+    suggested = task.suggest(params, splits.train) | _media_keys(examples, params, folder, notes)
+    params = with_changes(params, _unless_given(suggested, given))
     task.validate(params)
     params = with_changes(
         params, {f"data.{key}": _seen_from(folder, path) for key, path in _paths(params).items()}
@@ -67,73 +63,13 @@ def init(folder: Path, given: Mapping[str, Any]) -> Inferred:
     if weights := params.model.pretrained_folder:
         params = with_changes(params, {"model.pretrained": _seen_from(folder, Path(weights))})
     create_project(folder, params)
-    return Inferred(params, preprocessing, splits, notes)
-
-
-def split_shares(examples: int) -> dict[str, float]:
-    """Small data needs large shares to measure anything, and large data needs small ones."""
-    if examples < 1000:
-        return {"dev": 0.2, "test": 0.2, "train_dev": 0.0}
-    if examples < 5000:
-        return {"dev": 0.15, "test": 0.15, "train_dev": 0.05}
-    share = float(f"{min(0.1, HELD_OUT_EXAMPLES / examples):.1g}")
-    return {"dev": share, "test": share, "train_dev": share / 2}
+    return Inferred(params, task, splits, notes)
 
 
 def _unless_given(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value for key, value in values.items() if key not in given and key.partition(".")[0] not in given
     }
-
-
-def _reading_keys(examples: Examples, params: Params) -> dict[str, Any]:
-    found = ("sheet", "header", "decimal", "date_order", "label_separator")
-    keys = {f"data.{key}": examples.settings[key] for key in found if examples.settings.get(key)}
-    is_regression = next(iter(examples.targets.values())) == "number"
-    keys["task"] = "regression" if is_regression else "classification"
-    separator = keys.get("data.label_separator", params.data.label_separator)
-    spellings: dict[str, str] = {}
-    for name, kind in examples.targets.items():
-        if kind != "number":
-            spellings |= other_spellings(examples.column(name), separator if kind == "labels" else None)
-    return keys | ({"data.label_map": spellings} if spellings else {})
-
-
-def _resolved_names(examples: Examples) -> dict[str, Any]:
-    """Names in place of column numbers, and every column's kind. These already hold what the user gave."""
-    if "columns" not in examples.settings:
-        return {}
-    targets = examples.settings["target"]
-    return {
-        "data.target": targets if len(targets) > 1 else targets[0],
-        "data.columns": examples.settings["columns"],
-    }
-
-
-def _split_keys(examples: Examples, params: Params) -> dict[str, Any]:
-    keys: dict[str, Any] = split_shares(int(examples.place("split").isin(["", "train"]).sum()))
-    if params.split.folds:
-        keys["train_dev"] = 0.0  # every row is scored in some fold
-    if params.data.production:
-        keys["train_dev"] = keys["train_dev"] or 0.1  # it tells a mismatch between the sources from variance
-        keys["production_train"] = params.split.production_train
-    if params.split.stable and repeats_by_chance(examples, hash_examples(examples)[0]):
-        keys["repeats"] = "natural"
-    return {f"split.{name}": value for name, value in keys.items()}
-
-
-def _shape_keys(preprocessing: Preprocessing) -> dict[str, Any]:
-    """Written only where one column has that kind, since each key serves them all."""
-    codecs: dict[str, Any] = preprocessing.codecs
-    keys: dict[str, Any] = {}
-    if (image := codecs.get("image")) and "image_2" not in codecs:
-        keys["data.image_size"] = image.height if image.height == image.width else [image.height, image.width]
-        keys["data.image_channels"] = image.channels
-    if (text := codecs.get("text")) and "text_2" not in codecs:
-        keys["data.text_length"] = text.length
-    if (audio := codecs.get("audio")) and "audio_2" not in codecs:
-        keys |= {"data.sample_rate": audio.sample_rate, "data.audio_seconds": audio.seconds}
-    return keys
 
 
 def _media_keys(examples: Examples, params: Params, folder: Path, notes: list[Note]) -> dict[str, Any]:

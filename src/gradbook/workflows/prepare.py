@@ -4,9 +4,9 @@ import hashlib
 import logging
 
 from gradbook.data.prepared import FORMAT_VERSION
-from gradbook.data.splits import split_examples
 from gradbook.data.writing import write_split
 from gradbook.tasks import task_type
+from gradbook.tasks.keys import refuse_unheeded
 from gradbook.training.startup import import_keras
 from gradbook.workflows.project import Layout, Project, write_json
 
@@ -17,9 +17,11 @@ def prepare(project: Project, out: Layout) -> None:
     params = project.params
     if params.data.source == "tfds":
         import_keras()  # TFDS needs TensorFlow, which starts quietly this way
-    examples = task_type(params.task).read(params)
-    splits = split_examples(examples, params.split)
-    preprocessing = task_type(params.task).fit(splits.train, params).preprocessing
+    task = task_type(params.task)
+    refuse_unheeded(params, task.keys, ("data", "split"))
+    examples = task.read(params)
+    splits = task.split(examples, params)
+    preprocessing = task.fit(splits.train, params).preprocessing
 
     notes = [*splits.notes, *preprocessing.losses(examples)]
     for note in notes:

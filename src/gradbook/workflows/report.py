@@ -23,14 +23,14 @@ def report(project: Project, out: Layout) -> None:
     diagnostics, prepared, evaluation = diagnosis.diagnostics, diagnosis.prepared, diagnosis.evaluation
     write_json(out.reports / "findings.json", [finding.to_json() for finding in diagnosis.findings])
 
-    book = Casebook(prepared, diagnosis.task.preprocessing)
+    book = Casebook(diagnosis)
     errors = diagnostics.errors(diagnosis.dev, evaluation.arrays["dev"])
     doubtful = diagnostics.doubtful_labels(prepared, diagnosis.study, evaluation, diagnosis.ladder)
-    write_cases(out.reports / "errors.csv", error_sample(errors), book)
+    write_cases(out.reports / "errors.csv", error_sample(errors or ()), book)
     write_cases(out.reports / "doubtful_labels.csv", doubtful[:DOUBTFUL_LISTED], book)
 
     tags = project.params.evaluate.error_tags
-    tally = tally_causes(project.root / tags, errors, book) if tags else None
+    tally = tally_causes(project.root / tags, errors or (), book) if tags else None
     scores = json.loads((project.metrics / "scores.json").read_bytes())
     page = render_page(diagnosis, scores, book, errors, doubtful, tally)
     (out.reports / "index.html").write_text(page, encoding="utf-8")

@@ -12,10 +12,10 @@ from gradbook.analysis.scoring import scores_to_compare
 from gradbook.data.examples import Examples
 from gradbook.data.hashing import hash_examples
 from gradbook.data.prepared import Prepared, take_rows
-from gradbook.data.splits import split_examples
 from gradbook.errors import GradbookError
 from gradbook.shipping.bundle import Bundle
 from gradbook.tasks import load_task
+from gradbook.tasks.diagnosing import Diagnostics
 from gradbook.workflows.evaluate import predict_runs
 from gradbook.workflows.project import Layout, Project
 from gradbook.workflows.revisions import Revision
@@ -32,7 +32,12 @@ def rescore(
     """Each side's scores, the number of examples scored, and the number left out as trained on."""
     params, prepared = project.params, Prepared(project.prepared)
     task = load_task(params.task, prepared.summary["preprocessing"])
-    dev = split_examples(task.read(params), params.split).parts["dev"]
+    if type(task.diagnostics(params)).adopt is Diagnostics.adopt:
+        raise GradbookError(
+            f"{reason}, and a {params.task} model cannot be scored on other data than it was prepared "
+            "with. Retrain the old params on today's data, and compare with that."
+        )
+    dev = task.split(task.read(params), params).parts["dev"]
     if not np.array_equal(dev.arrays["example_hash"], prepared.arrays("dev")["example_hash"]):
         raise GradbookError("The data has changed since it was prepared. Run `dvc repro` first.")
 
@@ -55,9 +60,7 @@ def rescore(
             f"{reason}, and only {count} of today's {len(unseen):,} dev examples are new to both models. "
             "Retrain the old params on today's data, or keep old examples in place with split.stable."
         )
-    targets = {
-        target.name: prepared.arrays("dev")[target.name][unseen] for target in task.preprocessing.targets
-    }
+    targets = take_rows(prepared.arrays("dev"), unseen)
     old, new = (
         scores_to_compare(task, params, targets, [take_rows(run, unseen) for run in runs]) for runs in sides
     )

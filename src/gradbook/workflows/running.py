@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
 from filelock import FileLock, Timeout
 
 from gradbook.errors import GradbookError
@@ -45,14 +46,19 @@ def run_stage(name: str) -> None:
 
 def _stop_with_parent() -> None:
     """A stage outlives a killed `dvc`, which would never record its work. Stop, so that the rerun resumes."""
-    parent = os.getppid()
+    # DVC runs a stage through a shell, and some shells stay in between.
+    dvc = psutil.Process().parent()
+    with contextlib.suppress(psutil.Error):
+        while dvc and "DVC_STAGE" in dvc.environ():
+            dvc = dvc.parent()
 
     def watch() -> None:
-        while os.getppid() == parent:
+        while dvc in psutil.Process().parents():
             time.sleep(0.5)
         os.kill(os.getpid(), signal.SIGTERM)
 
-    threading.Thread(target=watch, daemon=True).start()
+    if dvc:
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextlib.contextmanager

@@ -15,7 +15,8 @@ from gradbook.tasks.supervised.heads import head_for
 class Subject:
     """`target` is a column's name; by default the first."""
 
-    def __init__(self, bundle: Bundle, target: str | None = None) -> None:
+    def __init__(self, bundle: Bundle, target: str | None = None, command: str = "explain") -> None:
+        bundle.task.require(command)
         self.bundle, self.features = bundle, bundle.task.preprocessing.features
         targets = {each.column: each for each in bundle.task.preprocessing.targets}
         if target is not None and target not in targets:

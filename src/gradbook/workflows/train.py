@@ -15,7 +15,7 @@ from gradbook.workflows.project import Layout, Project, worker_suffix, write_jso
 def train(project: Project, out: Layout) -> None:
     params, prepared = project.params, Prepared(project.prepared)
     import_keras(params.train.backend)
-    from gradbook.shipping.bundle import write_bundle
+    from gradbook.shipping.bundle import write_bundle, write_snapshots
     from gradbook.workflows.continuation import write_endings
     from gradbook.workflows.fitting import Fitting
 
@@ -24,6 +24,8 @@ def train(project: Project, out: Layout) -> None:
     folds = fitting.folds(trained.runs[0].kept_epochs)
     weights, decisions = [run.weights for run in trained.runs], [run.decisions for run in trained.runs]
     write_bundle(out.models, params, trained.task, trained.model, weights, decisions)
+    trained.task.learner(params).save_extras(trained.model, out.models)
+    write_snapshots(out.models, trained.runs[0].snapshots)
     write_endings(out.models, [run.ending for run in trained.runs], params, prepared)
     write_json(out.models / "training.json", trained.setting)
     if folds:

@@ -1,8 +1,5 @@
-import json
-
 import numpy as np
 import pytest
-import safetensors.numpy
 from PIL import Image
 
 from gradbook.data.prepared import Prepared
@@ -10,48 +7,6 @@ from gradbook.params import Params
 from gradbook.params.loading import with_changes
 from gradbook.workflows.prepare import prepare
 from gradbook.workflows.project import Layout, Project
-
-
-def write_resnet(folder, bottleneck=False):
-    """A ResNet of four narrow blocks with random weights, saved as timm saves one."""
-    rng, state = np.random.default_rng(0), {}
-
-    def unit(conv, norm, inputs, outputs, size):
-        state[f"{conv}.weight"] = rng.normal(size=(outputs, inputs, size, size)) / (size * inputs**0.5)
-        state.update({f"{norm}.{name}": rng.uniform(0.5, 1.5, outputs) for name in ("weight", "running_var")})
-        state.update({f"{norm}.{name}": rng.normal(0, 0.1, outputs) for name in ("bias", "running_mean")})
-
-    unit("conv1", "bn1", 3, inputs := 8, 7)
-    for stage, outputs in enumerate((8, 12, 12, 16), start=1):
-        name = f"layer{stage}.0"
-        steps = [(inputs, 4, 1), (4, 4, 3), (4, outputs, 1)]
-        for step, shape in enumerate(
-            steps if bottleneck else [(inputs, outputs, 3), (outputs, outputs, 3)], 1
-        ):
-            unit(f"{name}.conv{step}", f"{name}.bn{step}", *shape)
-        if stage > 1:
-            unit(f"{name}.downsample.0", f"{name}.downsample.1", inputs, outputs, 1)
-        inputs = outputs
-    state |= {"fc.weight": rng.normal(size=(5, 16)), "fc.bias": rng.normal(size=5)}
-    folder.mkdir(parents=True)
-    safetensors.numpy.save_file(
-        {k: v.astype("float32") for k, v in state.items()}, folder / "model.safetensors"
-    )
-    statistics = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
-    (folder / "config.json").write_text(
-        json.dumps({"architecture": "resnet18", "pretrained_cfg": statistics})
-    )
-    return folder
-
-
-@pytest.fixture(name="write_resnet")
-def resnet_writer():
-    return write_resnet
-
-
-@pytest.fixture(scope="session")
-def tiny_resnet(tmp_path_factory):
-    return write_resnet(tmp_path_factory.mktemp("timm") / "resnet")
 
 
 @pytest.fixture(scope="session")

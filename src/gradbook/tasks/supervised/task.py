@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from gradbook.errors import GradbookError, suggestion
+from gradbook.params.data import SharedData, SplitParams
+from gradbook.params.encoders import EncoderAugment, EncoderData, EncoderModel, EncoderTrain
+from gradbook.params.loading import with_changes
+from gradbook.params.model import SharedAugment, SharedModel
+from gradbook.params.train import SharedTrain
+from gradbook.params.unlabelled import UnlabelledAugment, UnlabelledData, UnlabelledModel, UnlabelledTrain
 from gradbook.params.user_code import UserCode
+from gradbook.tasks.keys import dotted, keys_of, refuse_unheeded
 from gradbook.tasks.supervised.heads import Head, head_for
 from gradbook.tasks.supervised.scores import LOWER_IS_BETTER, mean_of_defined
 from gradbook.tasks.supervised.user_metric import UserMetric
 from gradbook.tasks.supervised.validation import refuse_ignored_keys
-from gradbook.tasks.task import Decisions, Task
+from gradbook.tasks.task import Decisions, Settings, Task
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from gradbook.data.examples import Examples
     from gradbook.data.prepared import Arrays
-    from gradbook.features.preprocessing import Preprocessing
+    from gradbook.features.by_column import ByColumn
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
@@ -32,10 +40,50 @@ class Supervised(Task):
     targets that have it. `loss` is their sum, as in training.
     """
 
-    def __init__(self, preprocessing: Preprocessing) -> None:
+    keys = (
+        keys_of("data", SharedData, EncoderData, UnlabelledData)
+        | dotted("split", SplitParams.model_fields)
+        | keys_of("augment", SharedAugment, EncoderAugment, UnlabelledAugment)
+        | keys_of("model", SharedModel, EncoderModel, UnlabelledModel)
+        | keys_of("train", SharedTrain, EncoderTrain, UnlabelledTrain)
+    )
+    offers = Task.offers | {"explain", "attack"}
+    preprocessing: ByColumn
+
+    def __init__(self, preprocessing: ByColumn) -> None:
         super().__init__(preprocessing)
         self.heads = [head_for(target) for target in preprocessing.targets]
         self._user_metrics: dict[str, UserMetric] = {}
+
+    @classmethod
+    def survey(cls, params: Params, given: Settings) -> tuple[Examples, Params]:
+        from gradbook.data.reading import read_source, settle_examples
+        from gradbook.tasks.by_column import reading_keys, resolved_names
+
+        examples = read_source(params)
+        is_regression = next(iter(examples.targets.values())) == "number"
+        inferred = reading_keys(examples, params) | {
+            "task": "regression" if is_regression else "classification"
+        }
+        params = with_changes(params, inferred | given | resolved_names(examples))
+        return settle_examples(examples, params), params
+
+    def suggest_pretrained(self, params: Params, train: Examples) -> str | None:
+        from gradbook.tasks.supervised.defaults import suggest_pretrained
+
+        return suggest_pretrained(params, self.preprocessing, len(train))
+
+    def suggest(self, params: Params, train: Examples) -> Settings:
+        from gradbook.tasks.by_column import shape_keys
+        from gradbook.tasks.supervised.defaults import suggest
+
+        features, targets = self.preprocessing.features, self.preprocessing.targets
+        return suggest(params.task, features, targets, len(train), params) | shape_keys(self.preprocessing)
+
+    def account(self, params: Params) -> Iterator[tuple[str, str]]:
+        from gradbook.tasks.by_column import account
+
+        return account(self.preprocessing, params)
 
     @classmethod
     def read(cls, params: Params) -> Examples:
@@ -45,15 +93,15 @@ class Supervised(Task):
 
     @classmethod
     def fit(cls, train: Examples, params: Params) -> Self:
-        from gradbook.features.preprocessing import Preprocessing
+        from gradbook.features.by_column import ByColumn
 
-        return cls(Preprocessing.fit(train, params))
+        return cls(ByColumn.fit(train, params))
 
     @classmethod
     def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        from gradbook.features.preprocessing import Preprocessing
+        from gradbook.features.by_column import ByColumn
 
-        return cls(Preprocessing.from_json(preprocessing))
+        return cls(ByColumn.from_json(preprocessing))
 
     def learner(self, params: Params) -> Learner:
         from gradbook.tasks.supervised.learner import SupervisedLearner
@@ -66,6 +114,7 @@ class Supervised(Task):
         return SupervisedDiagnostics(self, params)
 
     def validate(self, params: Params) -> None:
+        refuse_unheeded(params, self.keys)
         refuse_ignored_keys(params, self.preprocessing.features, self.heads)
         self._metric_name(params)
 

@@ -1,7 +1,4 @@
-"""Refusing the keys that this data and network would ignore.
-
-A key at its default asks for nothing, so it passes: params.yaml lists the common keys for every project.
-"""
+"""Refusing the keys that this data and network would ignore."""
 
 from collections.abc import Sequence
 
@@ -15,8 +12,8 @@ from gradbook.networks.catalog import (
     user_architecture,
 )
 from gradbook.params import Params
-from gradbook.params.section import Section
 from gradbook.params.user_code import UserCode
+from gradbook.tasks.keys import changed, refusal
 from gradbook.tasks.supervised.heads import Head
 
 AUGMENTS = {
@@ -45,7 +42,7 @@ def refuse_ignored_keys(params: Params, features: Sequence[Feature], heads: Sequ
 
 
 def changes_images(params: Params) -> bool:
-    return bool(_changed(params.augment, AUGMENTS["image"]))
+    return bool(changed(params.augment, AUGMENTS["image"]))
 
 
 def loss_name(params: Params, head: Head) -> str:
@@ -56,22 +53,12 @@ def loss_name(params: Params, head: Head) -> str:
     return name if name in choices or ":" in name else choices[0]
 
 
-def _changed(section: Section, names: Sequence[str]) -> list[str]:
-    fields = type(section).model_fields
-    return [name for name in names if getattr(section, name) != fields[name].default]
-
-
-def _refusal(key: str, reason: str, instead: Sequence[str] = ()) -> GradbookError:
-    advice = f"Remove it, or use {' or '.join(instead)}." if instead else "Remove it."
-    return GradbookError(f"params.yaml: {key} would be ignored, because {reason}. {advice}")
-
-
 def _check_augment(params: Params, features: Sequence[Feature]) -> None:
     kinds = {input_kind(feature) for feature in features}
     usable = [f"augment.{name}" for kind in AUGMENTS if kind in kinds for name in AUGMENTS[kind]]
     for kind, names in AUGMENTS.items():
-        if kind not in kinds and (changed := _changed(params.augment, names)):
-            raise _refusal(f"augment.{changed[0]}", f"the data has no {kind}", usable or ["model.dropout"])
+        if kind not in kinds and (unused := changed(params.augment, names)):
+            raise refusal(f"augment.{unused[0]}", f"the data has no {kind}", usable or ["model.dropout"])
     if params.model.average_flips and not params.augment.flip:
         raise GradbookError(
             "params.yaml: model.average_flips shows the network mirror images, so it must train on them too. "
@@ -85,23 +72,23 @@ def _check_augment(params: Params, features: Sequence[Feature]) -> None:
 
 
 def _check_network(params: Params, features: Sequence[Feature]) -> None:
-    changed = _changed(params.model, SHAPING_KEYS)
+    unused = changed(params.model, SHAPING_KEYS)
     if params.model.normalization in (None, "none"):
-        changed.remove("normalization")  # true of every network that ignores the key
+        unused.remove("normalization")  # true of every network that ignores the key
     if code := user_architecture(params.model):
-        changed += _changed(params.model, ("pretrained", "freeze_statistics"))
-        if changed:
-            raise _refusal(
-                f"model.{changed[0]}",
+        unused += changed(params.model, ("pretrained", "freeze_statistics"))
+        if unused:
+            raise refusal(
+                f"model.{unused[0]}",
                 f"{code.name} builds the network",
-                [f"an argument of your own: `architecture: {{name: {code.name}, {changed[0]}: ...}}`"],
+                [f"an argument of your own: `architecture: {{name: {code.name}, {unused[0]}: ...}}`"],
             )
         return
     names = choose_architectures(params.model, features).values()
     heeded = dict.fromkeys(key for name in names for key in ARCHITECTURES[name].keys)
-    if ignored := [key for key in changed if key not in heeded]:
+    if ignored := [key for key in unused if key not in heeded]:
         sizes = [f"model.{key}" for key in heeded if key in ("channels", "units", "embedding")]
-        raise _refusal(
+        raise refusal(
             f"model.{ignored[0]}",
             f"{' with '.join(names)} has no use for it",
             sizes or ["model.architecture"],
@@ -113,10 +100,10 @@ def _check_transfer(params: Params, may_normalize: bool) -> None:
     model = params.model
     if not model.pretrained:
         if model.freeze_statistics and not (may_normalize and model.normalization == "batch"):
-            raise _refusal("model.freeze_statistics", "the network has no batch norm")
-    elif not model.fine_tune and (model.freeze_statistics is False or _changed(model, ("fine_tune_rate",))):
+            raise refusal("model.freeze_statistics", "the network has no batch norm")
+    elif not model.fine_tune and (model.freeze_statistics is False or changed(model, ("fine_tune_rate",))):
         key = "freeze_statistics" if model.freeze_statistics is False else "fine_tune_rate"
-        raise _refusal(f"model.{key}", "the pretrained network is frozen", ["model.fine_tune"])
+        raise refusal(f"model.{key}", "the pretrained network is frozen", ["model.fine_tune"])
 
 
 def _check_loss(params: Params, heads: Sequence[Head]) -> None:
@@ -135,7 +122,7 @@ def _check_loss(params: Params, heads: Sequence[Head]) -> None:
     }
     name = LOSS_SPELLINGS.get(code.name, code.name)
     if name in PLAIN_LOSSES and code.arguments:
-        raise _refusal(f"train.loss.{next(iter(code.arguments))}", f"{name} takes no arguments")
+        raise refusal(f"train.loss.{next(iter(code.arguments))}", f"{name} takes no arguments")
     if name not in choices:
         raise GradbookError(
             f'params.yaml: train.loss is "{code.name}", which is no loss for this {params.task}. '
@@ -146,12 +133,12 @@ def _check_loss(params: Params, heads: Sequence[Head]) -> None:
 def _check_classes(params: Params, heads: Sequence[Head]) -> None:
     model, train = params.model, params.train
     if not heads:
-        changed = [f"train.{key}" for key in _changed(train, ("label_smoothing", "class_weight"))]
-        changed += [
-            f"model.{key}" for key in _changed(model, ("positive_class", "min_recall", "min_precision"))
+        unused = [f"train.{key}" for key in changed(train, ("label_smoothing", "class_weight"))]
+        unused += [
+            f"model.{key}" for key in changed(model, ("positive_class", "min_recall", "min_precision"))
         ]
-        if changed:
-            raise _refusal(changed[0], "numbers have no classes", ["train.loss (mse, mae or huber)"])
+        if unused:
+            raise refusal(unused[0], "numbers have no classes", ["train.loss (mse, mae or huber)"])
         return
 
     classes = list(dict.fromkeys(name for head in heads for name in head.target.classes))

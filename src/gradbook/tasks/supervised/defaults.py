@@ -5,7 +5,6 @@ Throughout, more examples get larger batches, fewer epochs and less regularizati
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from gradbook.data.pretrained import earlier_image
 from gradbook.features.image import DEFAULT_SIDE
@@ -15,8 +14,7 @@ from gradbook.networks.catalog import LARGE_TABLE, USUAL, input_kind
 from gradbook.params import Params
 from gradbook.tasks.supervised.heads import head_for
 from gradbook.tasks.supervised.validation import changes_images
-
-Settings = dict[str, Any]
+from gradbook.tasks.task import Settings
 
 TRUSTED_DEV = 1000  # with fewer training examples, dev is too small to pick an epoch by
 FEW_PHOTOS = 5000  # up to here a frozen network is far ahead of one from scratch, and takes minutes at most

@@ -1,14 +1,4 @@
-"""Losses that take logits and refuse to broadcast.
-
-`loss.call(y_true, y_pred)` gives one value per example, or per step of a sequence, in the loss's
-own dtype. Calling the loss reduces them as Keras does, masks and sample weights included.
-
-Keras's cross-entropies default to probabilities, which round to 0 or 1 and lose the gradient.
-These default to `from_logits=True`, as PyTorch's do, so the network must end without a softmax.
-
-`class_weight` is a list, or a dict in which a missing class weighs 1. It multiplies an example's
-loss by the weight of its true class, as `Model.fit` does. PyTorch also divides by the weights' sum.
-"""
+"""Losses for numbers and classes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -5,9 +5,9 @@ import pytest
 from gradbook.features.schema import Feature, Target
 from gradbook.params import Params
 from gradbook.params.loading import with_changes
+from gradbook.tasks.supervised.defaults import suggest
 from gradbook.tasks.supervised.heads import head_for
 from gradbook.tasks.supervised.validation import refuse_ignored_keys
-from gradbook.workflows.defaults import suggest
 
 FEATURES = [
     Feature("numbers", "numbers", (5,), "float32"),

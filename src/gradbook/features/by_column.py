@@ -1,0 +1,89 @@
+"""The preprocessing of columns: one codec for each kind of input, and a target for each label or number."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from gradbook.data.pretrained import as_pretrained
+from gradbook.features.audio import AudioCodec
+from gradbook.features.categories import CategoriesCodec
+from gradbook.features.codec import Codec
+from gradbook.features.image import ImageCodec
+from gradbook.features.numbers import NumbersCodec
+from gradbook.features.preprocessing import Preprocessing
+from gradbook.features.schema import Target
+from gradbook.features.targets import encode_target, fit_target
+from gradbook.features.text import TextCodec
+
+if TYPE_CHECKING:
+    from gradbook.data.examples import Examples, Note
+    from gradbook.params import Params
+
+CODECS: dict[str, Any] = {
+    "numbers": NumbersCodec,
+    "categories": CategoriesCodec,
+    "image": ImageCodec,
+    "text": TextCodec,
+    "audio": AudioCodec,
+}
+
+
+@dataclass
+class ByColumn(Preprocessing):
+    """Arrays are named after their kind (`numbers`, `image`, `image_2`), and `target`, `target_2`."""
+
+    codecs: dict[str, Codec]
+    targets: list[Target]
+    inputs: dict[str, str]
+    settings: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        self.features = [codec.feature(name) for name, codec in self.codecs.items()]
+
+    @classmethod
+    def fit(cls, train: Examples, params: Params) -> Self:
+        def columns(*kinds: str) -> list[str]:
+            return [name for name, kind in train.inputs.items() if kind in kinds]
+
+        codecs: dict[str, Codec] = {}
+        if numbers := columns("number", "boolean", "date"):
+            codecs["numbers"] = NumbersCodec.fit(train, numbers)
+        if categories := columns("category"):
+            codecs["categories"] = CategoriesCodec.fit(train, categories)
+        data = as_pretrained(params) if columns("image") else params.data
+        for kind in ("image", "text", "audio"):
+            for position, column in enumerate(columns(kind)):
+                codecs[_numbered(kind, position)] = CODECS[kind].fit(train, column, data)
+        targets = [
+            fit_target(train, column, _numbered("target", at)) for at, column in enumerate(train.targets)
+        ]
+        return cls(codecs, targets, dict(train.inputs), dict(train.settings))
+
+    def encode(self, examples: Examples) -> dict[str, np.ndarray]:
+        arrays = {name: codec.encode(examples) for name, codec in self.codecs.items()}
+        present = [target for target in self.targets if target.column in examples.targets]
+        return arrays | {target.name: encode_target(target, examples) for target in present}
+
+    def losses(self, examples: Examples) -> list[Note]:
+        return [note for codec in self.codecs.values() for note in codec.losses(examples)]
+
+    def saved(self) -> dict[str, Any]:
+        return {
+            "inputs": self.inputs,
+            "settings": self.settings,
+            "targets": [asdict(target) | {"classes": list(target.classes)} for target in self.targets],
+            "codecs": {name: asdict(codec) for name, codec in self.codecs.items()},
+        }
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any]) -> Self:
+        codecs = {name: CODECS[name.partition("_")[0]](**fields) for name, fields in saved["codecs"].items()}
+        targets = [Target(**fields | {"classes": tuple(fields["classes"])}) for fields in saved["targets"]]
+        return cls(codecs, targets, saved["inputs"], saved["settings"])
+
+
+def _numbered(name: str, position: int) -> str:
+    return f"{name}_{position + 1}" if position else name

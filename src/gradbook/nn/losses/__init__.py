@@ -1,0 +1,31 @@
+"""Losses that take logits and refuse to broadcast.
+
+`loss.call(y_true, y_pred)` gives one value per example, or per step of a sequence, in the loss's
+own dtype. Calling the loss reduces them as Keras does, masks and sample weights included.
+
+Keras's cross-entropies default to probabilities, which round to 0 or 1 and lose the gradient.
+These default to `from_logits=True`, as PyTorch's do, so the network must end without a softmax.
+
+`class_weight` is a list, or a dict in which a missing class weighs 1. It multiplies an example's
+loss by the weight of its true class, as `Model.fit` does. PyTorch also divides by the weights' sum.
+"""
+
+from gradbook.nn.losses.basic import (
+    BinaryCrossentropy,
+    CategoricalCrossentropy,
+    Huber,
+    MeanAbsoluteError,
+    MeanSquaredError,
+    SparseCategoricalCrossentropy,
+    match_shape,
+)
+
+__all__ = [
+    "BinaryCrossentropy",
+    "CategoricalCrossentropy",
+    "Huber",
+    "MeanAbsoluteError",
+    "MeanSquaredError",
+    "SparseCategoricalCrossentropy",
+    "match_shape",
+]

@@ -1,0 +1,64 @@
+"""What `init` infers and tells, for the tasks whose data is read as columns."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from gradbook.data.examples import Examples
+from gradbook.data.targets import other_spellings
+from gradbook.features.by_column import ByColumn
+from gradbook.params import Params
+
+
+def reading_keys(examples: Examples, params: Params) -> dict[str, Any]:
+    found = ("sheet", "header", "decimal", "date_order", "label_separator")
+    keys = {f"data.{key}": examples.settings[key] for key in found if examples.settings.get(key)}
+    separator = keys.get("data.label_separator", params.data.label_separator)
+    spellings: dict[str, str] = {}
+    for name, kind in examples.targets.items():
+        if kind != "number":
+            spellings |= other_spellings(examples.column(name), separator if kind == "labels" else None)
+    return keys | ({"data.label_map": spellings} if spellings else {})
+
+
+def resolved_names(examples: Examples) -> dict[str, Any]:
+    """Names in place of column numbers, and every column's kind. These already hold what the user gave."""
+    if "columns" not in examples.settings:
+        return {}
+    targets = examples.settings["target"]
+    return {
+        "data.target": targets if len(targets) > 1 else targets[0],
+        "data.columns": examples.settings["columns"],
+    }
+
+
+def shape_keys(preprocessing: ByColumn) -> dict[str, Any]:
+    """Written only where one column has that kind, since each key serves them all."""
+    codecs: dict[str, Any] = preprocessing.codecs
+    keys: dict[str, Any] = {}
+    if (image := codecs.get("image")) and "image_2" not in codecs:
+        keys["data.image_size"] = image.height if image.height == image.width else [image.height, image.width]
+        keys["data.image_channels"] = image.channels
+    if (text := codecs.get("text")) and "text_2" not in codecs:
+        keys["data.text_length"] = text.length
+    if (audio := codecs.get("audio")) and "audio_2" not in codecs:
+        keys |= {"data.sample_rate": audio.sample_rate, "data.audio_seconds": audio.seconds}
+    return keys
+
+
+def account(preprocessing: ByColumn, params: Params) -> Iterator[tuple[str, str]]:
+    for target in preprocessing.targets:
+        classes = f"{len(target.classes)} {'labels' if target.kind == 'labels' else 'classes'}"
+        detail = f"{classes}: {listed(target.classes)}" if target.classes else "a number"
+        yield "target", f"{target.column} ({detail})"
+    for other, label in params.data.label_map.items():
+        yield "label", f'"{other}" is read as "{label}"'
+    for kind in dict.fromkeys(preprocessing.inputs.values()):
+        shapes = [" × ".join(map(str, one.shape)) for one in preprocessing.features if one.kind == kind]
+        names = listed([name for name, other in preprocessing.inputs.items() if other == kind])
+        yield kind, f"{names} ({', '.join(shapes)}{' subwords' * (kind == 'text')})" if shapes else names
+    for key in params.data.changed("sheet", "header", "decimal", "date_order", "label_separator"):
+        yield key, str(getattr(params.data, key))
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
