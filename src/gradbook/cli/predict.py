@@ -46,10 +46,11 @@ def predict(
         paths = png_paths(output or Path("predictions"), files.tolist())
         if drawn and drawn[0].resolve() == paths[0].resolve():
             raise GradbookError("The drawings would replace the answers. Give --draw a folder of its own.")
-        saved = examples.origins().to_frame("input")
-        text, output = csv_text(saved.assign(prediction=list(map(str, save_images(images, paths))))), None
+        save_images(images, paths)
+        saved = examples.origins().to_frame("input").assign(prediction=list(map(str, paths)))
+        text, output = csv_text(saved), None
     if drawn:
-        list(save_images(task.drawings(examples, answers), drawn))
+        save_images(task.drawings(examples, answers), drawn)
     if output:
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_bytes(text.encode())

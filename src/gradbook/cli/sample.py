@@ -32,7 +32,7 @@ def sample(
     from PIL import Image
 
     import gradbook
-    from gradbook.shipping.image_files import save_images
+    from gradbook.shipping.image_files import replaceable, save_images
 
     samples = gradbook.load(model).sample(
         count, class_name=class_name, prompt=prompt, temperature=temperature, length=length, seed=seed
@@ -49,10 +49,6 @@ def sample(
         for path, text in zip(paths, samples, strict=True):
             path.write_bytes(text.encode())
     else:
-        list(
-            save_images(
-                (Image.fromarray(each.squeeze(-1) if each.shape[-1] == 1 else each) for each in samples),
-                paths,
-            )
-        )
+        pixels = samples.squeeze(-1) if samples.shape[-1] == 1 else samples
+        save_images(map(Image.fromarray, pixels), replaceable(paths))
     print(*paths, sep="\n")

@@ -115,6 +115,10 @@ class Task(ABC):
     def learner(self, params: Params) -> Learner:
         """The Keras half. Import it inside this method, so that other stages start fast."""
 
+    def overfit_rows(self, train: Arrays, count: int) -> np.ndarray:
+        """The batch that `check` overfits. Equal inputs may have different labels, which nothing could fit."""
+        return np.sort(np.unique(train["example_hash"], return_index=True)[1])[:count]
+
     def decide(self, dev: Arrays, outputs: Arrays, params: Params) -> Decisions:
         """Choose on dev what turns the network's outputs into predictions."""
         return {}

@@ -40,9 +40,7 @@ def check_project(project: Project) -> Iterator[str]:
             yield f"\nOverfitting one batch would prove nothing about {params.task}, so it is not tried."
             return
 
-        # Equal inputs may have different labels, which no network could fit.
-        distinct = np.unique(train["example_hash"], return_index=True)[1]
-        batch = take_rows(train, np.sort(distinct)[:BATCH])
+        batch = take_rows(train, task.overfit_rows(train, BATCH))
         losses = _overfit(task, _free_to_memorize(params), batch)
 
     fall = f"from {losses[0]:.3g} to {min(losses):.3g} in {len(losses)} steps"
