@@ -9,7 +9,16 @@ import numpy as np
 
 from gradbook.data.prepared import Arrays, count_rows
 from gradbook.features.schema import Feature
-from gradbook.networks.catalog import PRETRAINED, choose_architectures, input_kind, user_architecture
+from gradbook.networks.catalog import (
+    PRETRAINED,
+    PRETRAINED_ENCODER,
+    SEQUENCE_ENCODERS,
+    any_length,
+    choose_architectures,
+    input_kind,
+    user_architecture,
+)
+from gradbook.networks.encoders import audio_encoder, pretrained_encoder, text_encoder
 from gradbook.networks.ngrams import ngrams
 from gradbook.networks.parts import Parts
 from gradbook.networks.pretrained import pretrained
@@ -32,9 +41,10 @@ def assemble(
     Outputs are float32 logits. One input, or one output, is a plain tensor; several are a dict.
     """
     parts = Parts(params, count_rows(train))
+    sequences = any_length(params.model, features)
     inputs = {
-        feature.name: keras.Input(feature.shape, dtype=feature.dtype, name=feature.name)
-        for feature in features
+        f.name: keras.Input((None, *f.shape[1:]) if f in sequences else f.shape, dtype=f.dtype, name=f.name)
+        for f in features
     }
     table = [feature for feature in features if input_kind(feature) == "table"]
     others = [feature for feature in features if feature not in table]
@@ -96,6 +106,10 @@ def _encoded(x: Any, feature: Feature, architecture: str, parts: Parts, train: A
     """One vector for an image, a clip or a text."""
     if architecture == PRETRAINED:  # it standardizes as it was trained to
         return pretrained(x, parts)
+    if architecture == PRETRAINED_ENCODER:
+        return pretrained_encoder(x, parts)
+    if architecture in SEQUENCE_ENCODERS:
+        return (text_encoder if feature.kind == "text" else audio_encoder)(x, parts, architecture, feature)
     if feature.kind == "text":
         return ngrams(x, parts, feature, outputs)
     return _architecture(architecture)(_standardized(x, feature), parts, _example(feature, train))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gradbook.errors import GradbookError, suggestion
+from gradbook.features.pretrained_text import EncoderText, WordText
 from gradbook.features.schema import Feature
 from gradbook.params.model import ModelParams
 from gradbook.params.user_code import UserCode
@@ -11,7 +12,7 @@ from gradbook.params.user_code import UserCode
 
 @dataclass(frozen=True)
 class Architecture:
-    """`name(x, parts, example)` in `networks/<name>.py`."""
+    """`name(x, parts, example)` in `networks/<name>.py`, unless it is one of SEQUENCE_ENCODERS."""
 
     reads: tuple[str, ...]  # of a mix of inputs, it takes the first of these kinds
     keys: tuple[str, ...]  # those of SHAPING_KEYS that it heeds
@@ -20,6 +21,16 @@ class Architecture:
 _HIDDEN = ("units", "activation", "normalization", "dropout_kind")
 _STAGED = ("channels", "depth", "whitening", *_HIDDEN)
 PRETRAINED = "pretrained"  # stands in for an image's architecture under `model.pretrained`
+PRETRAINED_ENCODER = "pretrained encoder"  # and this for a text's
+RECURRENT = ("rnn", "gru", "lstm", "birnn", "bigru", "bilstm")
+SEQUENCE_ENCODERS = {  # in networks/encoders.py, with the keys that shape each
+    "average": ("embedding",),
+    "convolution": ("embedding", "channels"),
+    **dict.fromkeys(RECURRENT, ("embedding", "depth")),
+    "transformer": ("embedding", "depth", "heads"),
+}
+SEQUENCE_WIDTH = 128
+USUAL_ON_VECTORS = "convolution"
 
 ARCHITECTURES = {
     "linear": Architecture(("table", "image", "audio"), ("dropout_kind",)),
@@ -35,6 +46,8 @@ ARCHITECTURES = {
     "tabm": Architecture(("table",), ("members", "embedding", *_HIDDEN)),
     "ngrams": Architecture(("text",), ("embedding", *_HIDDEN)),
     "audionet": Architecture(("audio",), ("channels", *_HIDDEN)),
+    **{name: Architecture(("text", "audio"), (*keys, *_HIDDEN)) for name, keys in SEQUENCE_ENCODERS.items()},
+    PRETRAINED_ENCODER: Architecture((), ("fine_tune", "fine_tune_rate", *_HIDDEN)),
 }
 SHAPING_KEYS = tuple(dict.fromkeys(key for each in ARCHITECTURES.values() for key in each.keys))
 USUAL = {"image": "convnet", "audio": "audionet", "text": "ngrams", "table": "tabm"}
@@ -55,16 +68,53 @@ def choose_architectures(model: ModelParams, features: Sequence[Feature]) -> dic
     chosen = _by_name(model, features)
     if not model.pretrained:
         return chosen
+    named = UserCode.of(model.architecture).name
+    if any(isinstance(feature, WordText) for feature in features):
+        if named == "ngrams":
+            raise GradbookError(
+                "params.yaml: model.pretrained has word vectors, which ngrams would ignore. Set "
+                f"model.architecture to one of {', '.join(SEQUENCE_ENCODERS)}."
+            )
+        return chosen | {"text": named if named == chosen["text"] else USUAL_ON_VECTORS}
+    if any(isinstance(feature, EncoderText) for feature in features):
+        refuse_beside_pretrained(model, chosen["text"], "transformer")
+        return chosen | {"text": PRETRAINED_ENCODER}
     if "image" not in chosen:
         raise GradbookError(
             "params.yaml: model.pretrained reads images, but the data has none. Set it to null."
         )
-    if UserCode.of(model.architecture).name == chosen["image"] != "resnet":
+    refuse_beside_pretrained(model, chosen["image"], "resnet")
+    return chosen | {"image": PRETRAINED}
+
+
+def refuse_beside_pretrained(model: ModelParams, chosen: str, own: str) -> None:
+    if UserCode.of(model.architecture).name == chosen != own:
         raise GradbookError(
-            f'params.yaml: model.pretrained has its own network, so model.architecture "{chosen["image"]}" '
+            f'params.yaml: model.pretrained has its own network, so model.architecture "{chosen}" '
             "would be ignored. Set that to auto, or model.pretrained to null."
         )
-    return chosen | {"image": PRETRAINED}
+
+
+def any_length(model: ModelParams, features: Sequence[Feature]) -> list[Feature]:
+    """The inputs whose encoders ignore padding, so that a batch can do without it."""
+    names = {} if user_architecture(model) else choose_architectures(model, features)
+    return [each for each in features if names.get(each.kind) in (*SEQUENCE_ENCODERS, PRETRAINED_ENCODER)]
+
+
+def sequence_width(model: ModelParams) -> int:
+    return model.embedding or SEQUENCE_WIDTH
+
+
+def attention_heads(model: ModelParams) -> int:
+    """Rotary positions turn features in pairs, so each head needs an even number."""
+    width = sequence_width(model)
+    heads = model.heads or next((count for count in (4, 2) if width % (2 * count) == 0), 1)
+    if width % (2 * heads):
+        raise GradbookError(
+            f"params.yaml: a transformer of {heads} heads (model.heads) needs a model.embedding that is a "
+            f"multiple of {2 * heads}, but it is {width}."
+        )
+    return heads
 
 
 def _by_name(model: ModelParams, features: Sequence[Feature]) -> dict[str, str]:
@@ -80,7 +130,7 @@ def _by_name(model: ModelParams, features: Sequence[Feature]) -> dict[str, str]:
         return chosen
     fitting = [name for name, other in ARCHITECTURES.items() if chosen.keys() & other.reads]
     if code.name not in fitting:
-        known = code.name in ARCHITECTURES.keys() - {PRETRAINED}
+        known = code.name in ARCHITECTURES.keys() - {PRETRAINED, PRETRAINED_ENCODER}
         problem = f"reads no {' or '.join(chosen)} input" if known else "is unknown"
         raise GradbookError(
             f'params.yaml: model.architecture "{code.name}" {problem}. '

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from gradbook.params.encoders import TEXT_ENCODERS
 from gradbook.params.families import FamilyAugment, FamilyModel
 from gradbook.params.section import Section, key
 from gradbook.params.user_code import UserCode
@@ -48,13 +49,13 @@ class SharedModel(Section):
     architecture: str | UserCode = key(
         "auto",
         "auto, linear, mlp, convnet, quicknet, lenet5, alexnet, vgg, inception, resnet, tabm, ngrams, "
-        "audionet, or module:name",
+        "audionet, average, convolution, rnn, gru, lstm, birnn, bigru, bilstm, transformer, or module:name",
     )
     channels: list[PositiveInt] | None = key(
         None, "width of each convolution or stage; null suits the input", rare=True
     )
     depth: PositiveInt | list[PositiveInt] | None = key(
-        None, "convolutions or blocks in each stage of vgg, inception or resnet", rare=True
+        None, "layers of a sequence network, or of each stage of vgg, inception or resnet", rare=True
     )
     skip_connections: bool = key(True, "false turns resnet into a plain network", rare=True)
     bottleneck: bool = key(False, "give resnet the three-layer blocks of ResNet-50", rare=True)
@@ -79,7 +80,9 @@ class SharedModel(Section):
         "he", "he, xavier or lecun; add _uniform for the uniform form"
     )
     pretrained: str | None = key(
-        None, "timm/resnet50.a1_in1k, a folder of such weights, or an earlier models folder", min_length=1
+        None,
+        "a timm ResNet or a BERT, by its Hugging Face name or as a folder; word vectors; or earlier models",
+        min_length=1,
     )
     trim: bool = key(
         False, "leave off its last blocks, which are the most bound to its old classes", rare=True
@@ -109,9 +112,9 @@ class SharedModel(Section):
 
     @property
     def pretrained_folder(self) -> str | None:
-        """`pretrained`, unless it is a name on the hub: timm's, or anyone's with a commit."""
+        """`pretrained`, unless it is a name on the hub: timm's, a known encoder's, or one with a commit."""
         on_hub = re.fullmatch(r"timm/[\w.-]+|\w[\w.-]*/[\w.-]+@[0-9a-f]{40}", self.pretrained or "")
-        return None if on_hub else self.pretrained
+        return None if on_hub or self.pretrained in TEXT_ENCODERS else self.pretrained
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

@@ -1,7 +1,7 @@
 """Running a model on named arrays."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import keras
 import numpy as np
@@ -11,7 +11,11 @@ from gradbook.training.engines import engine_type
 from gradbook.training.objective import Batch, Tensor
 
 BATCH_VALUES = 2**18  # input values per batch: enough to fill the cores, few enough to stay in cache
-_compiled: weakref.WeakKeyDictionary[keras.Model, Callable] = weakref.WeakKeyDictionary()
+BATCH_STEPS = 1024  # the same for sequences, whose every id becomes a vector
+BUCKETS = np.array(
+    [8, *(base << power for power in range(20) for base in (12, 16))]
+)  # 8, 12, 16, 24, 32, ...
+_compiled: weakref.WeakKeyDictionary[keras.Model, dict[tuple, Callable]] = weakref.WeakKeyDictionary()
 
 
 def forward(model: keras.Model, batch: Batch, training: bool) -> dict[str, Tensor]:
@@ -29,26 +33,68 @@ def forward(model: keras.Model, batch: Batch, training: bool) -> dict[str, Tenso
 def infer(model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
     """Outputs in evaluation mode, as float32.
 
-    Kernels round differently for different batch sizes, so every batch is padded to one size: an
+    Kernels round differently for different shapes, so a row alone decides the shape of its batch: an
     example's outputs are then the same bytes whatever it is batched with.
+
+    Ids that the model takes at any length run without most of their padding, which is 0 and at the end.
+    An output of any length comes back as long as the widest of those arrays.
     """
-    if model not in _compiled:
-        owner = weakref.proxy(model)
-        _compiled[model] = engine_type().inference(
-            lambda batch: forward(owner, batch, False), model.variables
-        )
     inputs = {tensor.name: arrays[tensor.name] for tensor in model.inputs}
-    count = count_rows(inputs)
-    values = sum(int(np.prod(array.shape[1:])) for array in inputs.values())
-    size = int(np.clip(2 ** int(np.log2(max(BATCH_VALUES // values, 1))), 4, 256))
-    parts = [
-        _compiled[model]({name: _padded(array[start : start + size], size) for name, array in inputs.items()})
-        for start in range(0, max(count, 1), size)
-    ]
-    return {
-        name: np.concatenate([np.asarray(part[name]) for part in parts])[:count].astype("float32", copy=False)
-        for name in parts[0]
-    }
+    sequences = [t.name for t in model.inputs if t.dtype.startswith("int") and t.shape[1:2] == (None,)]
+    declared = model.output if isinstance(model.output, dict) else {}
+    declared = declared or dict(zip(model.output_names, model.outputs, strict=True))
+    widest = max((inputs[name].shape[1] for name in sequences), default=0)
+    count, outputs = count_rows(inputs), {}
+    for rows, size, length in _batches(inputs, sequences):
+        batch = {
+            name: _padded(array[rows, :length] if name in sequences else array[rows], size)
+            for name, array in inputs.items()
+        }
+        for name, tensor in _compiled_for(model, batch, sequences)(batch).items():
+            part = np.asarray(tensor)[: len(rows)]
+            varies = bool(sequences) and declared[name].shape[1:2] == (None,)
+            if name not in outputs:
+                shape = (count, widest, *part.shape[2:]) if varies else (count, *part.shape[1:])
+                outputs[name] = np.zeros(shape, np.float32)
+            outputs[name][(rows, slice(part.shape[1])) if varies else rows] = part
+    return outputs
+
+
+def sequence_lengths(ids: np.ndarray, padding: float = 0) -> np.ndarray:
+    """Of (rows, steps, ...), each row's steps up to the last with a value above `padding`."""
+    lengths = np.zeros(len(ids), int)
+    step, places = max(2**22 // max(ids[:1].size, 1), 1), np.arange(1, ids.shape[1] + 1)
+    for start in range(0, len(ids), step):  # a part at a time, as the array may be larger than memory
+        filled = (np.asarray(ids[start : start + step]) > padding).any(axis=tuple(range(2, ids.ndim)))
+        lengths[start : start + step] = (filled * places).max(axis=1, initial=0)
+    return lengths
+
+
+def _batches(inputs: Arrays, sequences: list[str]) -> Iterator[tuple[np.ndarray, int, int]]:
+    """The rows of each batch, the size to pad it to, and the length to cut its sequences to."""
+    lengths = np.zeros(count_rows(inputs), int)
+    for name in sequences:
+        lengths = np.maximum(lengths, sequence_lengths(inputs[name]))
+    buckets = BUCKETS[np.searchsorted(BUCKETS, lengths)]
+    values = sum(int(np.prod(array.shape[1:])) for name, array in inputs.items() if name not in sequences)
+    for length in np.unique(buckets).tolist() or [int(BUCKETS[0])]:  # no rows still give outputs of a shape
+        size = int(np.clip(2 ** int(np.log2(max(BATCH_VALUES // max(values, 1), 1))), 4, 256))
+        size = min(size, max(BATCH_STEPS // length, 1)) if sequences else size
+        rows = np.flatnonzero(buckets == length)
+        for start in range(0, max(len(rows), 1), size):
+            yield rows[start : start + size], size, length
+
+
+def _compiled_for(model: keras.Model, batch: Arrays, sequences: list[str]) -> Callable:
+    owner, known = weakref.proxy(model), _compiled.setdefault(model, {})
+    shapes: dict[str, tuple] = {name: array.shape for name, array in batch.items()}
+    for name, shape in shapes.items() if sequences else ():  # one trace serves every bucket
+        shapes[name] = (None, None, *shape[2:]) if name in sequences else (None, *shape[1:])
+    if (key := tuple(shapes.values())) not in known:
+        known[key] = engine_type().inference(
+            lambda rows: forward(owner, rows, False), model.variables, shapes
+        )
+    return known[key]
 
 
 def _padded(rows: np.ndarray, size: int) -> np.ndarray:

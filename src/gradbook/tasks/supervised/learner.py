@@ -15,14 +15,15 @@ from gradbook.explain.taps import taking_floats
 from gradbook.features.schema import Feature
 from gradbook.networks.assembly import assemble, members_of
 from gradbook.networks.audio_augmentation import audio_augmentation
+from gradbook.networks.catalog import any_length
 from gradbook.networks.image_augmentation import image_augmentation
-from gradbook.networks.pretrained import FEATURES, after_backbones, backbones_of, rate_factors
+from gradbook.networks.pretrained import FEATURES, after_backbones, backbones_of, with_slower_backbones
 from gradbook.nn.layers.mixup import Mixup, next_rows
 from gradbook.params import Params
-from gradbook.params.train import TrainParams
 from gradbook.tasks.learner import Learner
 from gradbook.tasks.supervised.heads import Head
 from gradbook.tasks.supervised.losses import TargetLoss
+from gradbook.tasks.supervised.sequences import augmented_within, by_length, without_padding
 from gradbook.tasks.supervised.validation import changes_images
 from gradbook.training.inference import forward, infer
 from gradbook.training.objective import Batch, Loss, Objective, Tensor
@@ -57,6 +58,7 @@ class SupervisedLearner(Learner):
             if feature.kind in _AUGMENTATIONS
             for layer in _AUGMENTATIONS[feature.kind](self.params.augment)
         ]
+        sequences = [each for each in any_length(self.params.model, self.features) if each.name in train]
         mixup = Mixup(self.params.augment.mixup) if self.params.augment.mixup else None
         augment, adversary = self.params.augment, None
         if augment.adversarial:
@@ -78,7 +80,11 @@ class SupervisedLearner(Learner):
         def loss(batch: Batch) -> Loss:
             batch, count, shares = dict(batch), ops.shape(batch[first.name])[0], None
             for name, layer in augmentations:
-                batch[name] = layer(batch[name], training=True)
+                is_padded = any(each.name == name for each in sequences)
+                batch[name] = (
+                    augmented_within(layer, batch[name]) if is_padded else layer(batch[name], training=True)
+                )
+            batch = without_padding(sequences, batch)
             if mixup:
                 shares = mixup.shares(count)
                 batch |= {feature.name: mixup.blend(batch[feature.name], shares) for feature in self.features}
@@ -98,10 +104,11 @@ class SupervisedLearner(Learner):
         return minimize(
             model,
             loss,
-            self._with_slower_backbones(model),
+            with_slower_backbones(model, self.params),
             count_rows(train),
             tallies=("accuracy",) if tallies_accuracy else (),
             layers=[layer for _, layer in augmentations] + [layer for layer in (mixup, adversary) if layer],
+            sampler=by_length(sequences, train, self.params.train),
         )
 
     def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
@@ -134,10 +141,3 @@ class SupervisedLearner(Learner):
         if model not in self._views:  # kept, so that it is traced once
             self._views[model] = after_backbones(model)
         return self._views[model]
-
-    def _with_slower_backbones(self, model: keras.Model) -> TrainParams:
-        train = self.params.train
-        if not self.params.model.fine_tune:
-            return train
-        factors = {"rate_factors": rate_factors(model, self.params.model.fine_tune_rate)}
-        return train.model_copy(update={"optimizer_options": train.optimizer_options | factors})

@@ -4,16 +4,12 @@ from collections.abc import Sequence
 
 from gradbook.errors import GradbookError, suggestion
 from gradbook.features.schema import Feature
-from gradbook.networks.catalog import (
-    ARCHITECTURES,
-    SHAPING_KEYS,
-    choose_architectures,
-    input_kind,
-    user_architecture,
-)
+from gradbook.networks.catalog import input_kind
 from gradbook.params import Params
 from gradbook.params.user_code import UserCode
 from gradbook.tasks.keys import changed, refusal
+from gradbook.tasks.network_keys import check_network
+from gradbook.tasks.network_keys import check_transfer as _check_transfer  # noqa: F401
 from gradbook.tasks.supervised.heads import Head
 
 AUGMENTS = {
@@ -36,7 +32,7 @@ LOSS_SPELLINGS = {
 
 def refuse_ignored_keys(params: Params, features: Sequence[Feature], heads: Sequence[Head]) -> None:
     _check_augment(params, features)
-    _check_network(params, features)
+    check_network(params, features)
     _check_loss(params, heads)
     _check_classes(params, [head for head in heads if head.target.classes])
 
@@ -69,41 +65,6 @@ def _check_augment(params: Params, features: Sequence[Feature]) -> None:
             "params.yaml: augment.mixup blends labels, so it must blend every input, and it can blend only "
             "images. Remove it."
         )
-
-
-def _check_network(params: Params, features: Sequence[Feature]) -> None:
-    unused = changed(params.model, SHAPING_KEYS)
-    if params.model.normalization in (None, "none"):
-        unused.remove("normalization")  # true of every network that ignores the key
-    if code := user_architecture(params.model):
-        unused += changed(params.model, ("pretrained", "freeze_statistics"))
-        if unused:
-            raise refusal(
-                f"model.{unused[0]}",
-                f"{code.name} builds the network",
-                [f"an argument of your own: `architecture: {{name: {code.name}, {unused[0]}: ...}}`"],
-            )
-        return
-    names = choose_architectures(params.model, features).values()
-    heeded = dict.fromkeys(key for name in names for key in ARCHITECTURES[name].keys)
-    if ignored := [key for key in unused if key not in heeded]:
-        sizes = [f"model.{key}" for key in heeded if key in ("channels", "units", "embedding")]
-        raise refusal(
-            f"model.{ignored[0]}",
-            f"{' with '.join(names)} has no use for it",
-            sizes or ["model.architecture"],
-        )
-    _check_transfer(params, "normalization" in heeded)
-
-
-def _check_transfer(params: Params, may_normalize: bool) -> None:
-    model = params.model
-    if not model.pretrained:
-        if model.freeze_statistics and not (may_normalize and model.normalization == "batch"):
-            raise refusal("model.freeze_statistics", "the network has no batch norm")
-    elif not model.fine_tune and (model.freeze_statistics is False or changed(model, ("fine_tune_rate",))):
-        key = "freeze_statistics" if model.freeze_statistics is False else "fine_tune_rate"
-        raise refusal(f"model.{key}", "the pretrained network is frozen", ["model.fine_tune"])
 
 
 def _check_loss(params: Params, heads: Sequence[Head]) -> None:

@@ -24,8 +24,12 @@ class Engine(ABC):
 
     @staticmethod
     @abstractmethod
-    def inference(function: Callable, variables: Sequence[keras.Variable]) -> Callable:
-        """Compile a function of one batch that reads `variables` and changes none."""
+    def inference(function: Callable, variables: Sequence[keras.Variable], shapes: Any = None) -> Callable:
+        """Compile a function of one batch that reads `variables` and changes none.
+
+        Later batches must have the first one's shapes, or else `shapes`: a nest like the batch, of tuples
+        in which None stands for any size. JAX compiles again for each size.
+        """
 
     @abstractmethod
     def compile_chunk(self, function: Callable[..., None], state: Sequence[keras.Variable]) -> Callable:

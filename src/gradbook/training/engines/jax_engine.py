@@ -32,7 +32,7 @@ class JaxEngine(Engine):
         return [(device.device_kind, float(getattr(device, "compute_capability", 0))) for device in devices]
 
     @staticmethod
-    def inference(function: Callable, variables: Sequence[keras.Variable]) -> Callable:
+    def inference(function: Callable, variables: Sequence[keras.Variable], shapes: Any = None) -> Callable:
         compiled = jax.jit(lambda values, batch: _purely(variables, values, function, batch)[0])
         return lambda batch: compiled(_values(variables), batch)
 

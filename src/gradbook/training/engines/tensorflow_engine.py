@@ -36,8 +36,8 @@ class TensorFlowEngine(Engine):
         return [(gpu.get("device_name", "GPU"), gpu.get("compute_capability", (0,))[0]) for gpu in details]
 
     @staticmethod
-    def inference(function: Callable, variables: Sequence[keras.Variable]) -> Callable:
-        return _traced_once(function, any_length=False)
+    def inference(function: Callable, variables: Sequence[keras.Variable], shapes: Any = None) -> Callable:
+        return _traced_once(function, any_length=False, shapes=shapes)
 
     def compile_chunk(self, function: Callable[..., None], state: Sequence[keras.Variable]) -> Callable:
         traced = _traced_once(function, any_length=True)
@@ -114,18 +114,19 @@ class TensorFlowEngine(Engine):
         return received[8 : 8 + int.from_bytes(received[:8], "little")]
 
 
-def _traced_once(function: Callable, any_length: bool) -> Callable:
-    """Trace on the first call. With `any_length`, that trace serves every length of first axis."""
+def _traced_once(function: Callable, any_length: bool, shapes: Any = None) -> Callable:
+    """Trace on the first call, for its shapes or for `shapes`. `any_length` leaves each first axis open."""
     traced = None
 
-    def spec(array: Any) -> tf.TensorSpec:
-        shape = tuple(array.shape)
+    def spec(array: Any, shape: Any = None) -> tf.TensorSpec:
+        shape = tuple(array.shape if shape is None else shape)
         return tf.TensorSpec((None, *shape[1:]) if any_length and shape else shape, array.dtype)
 
     def call(*arguments: Any) -> Any:
         nonlocal traced
         if traced is None:
-            specs = tf.nest.map_structure(spec, arguments)
+            given = () if shapes is None else ((shapes,),)
+            specs = keras.tree.map_structure_up_to(arguments, spec, arguments, *given)
             traced = tf.function(function, autograph=False).get_concrete_function(*specs)
         return traced(*tf.nest.map_structure(tf.convert_to_tensor, arguments))
 
