@@ -65,6 +65,10 @@ class _Optimizer(keras.optimizers.Optimizer):
     def _slot_names(self) -> list[str]:
         raise NotImplementedError
 
+    def _make_slots(self, variables: list[Any]) -> list[list[Any]]:
+        names = self._slot_names()
+        return list(self.add_optimizer_variables(variables, names)) if names else []
+
     def _step(self, variables: list[Any], grads: list[Any], slots: list[list[Any]], rate: Any) -> None:
         raise NotImplementedError
 
@@ -88,8 +92,7 @@ class _Optimizer(keras.optimizers.Optimizer):
                 f"{len(variables)} trainable variables."
             )
         super().build(variables)
-        names = self._slot_names()
-        self._slots = list(self.add_optimizer_variables(variables, names)) if names else []
+        self._slots = self._make_slots(variables)
         # A path can change when a model is reloaded; a position cannot, but is known only now.
         paths = () if self._excluded_keys else self._excluded_paths
         self._excluded_positions = tuple(
@@ -106,6 +109,12 @@ class _Optimizer(keras.optimizers.Optimizer):
 
     def _takes_sparse_gradients(self) -> bool:
         return False
+
+    @property
+    def _needs_dense_gradients(self) -> bool:
+        return bool(
+            self.clipnorm or self.global_clipnorm or self.clipvalue or self.gradient_accumulation_steps
+        )
 
     def _backend_apply_gradients(self, grads: Sequence[Any], trainable_variables: Sequence[Any]) -> None:
         if not self._takes_sparse_gradients():
@@ -186,8 +195,7 @@ class SGD(_Optimizer):
 
     def _takes_sparse_gradients(self) -> bool:
         # Only the bare step is linear in g, so only it may see a repeated row twice.
-        clips = self.clipnorm or self.global_clipnorm or self.clipvalue
-        return not (self.momentum or clips or self.gradient_accumulation_steps)
+        return not (self.momentum or self._needs_dense_gradients)
 
     def _step(self, variables: list[Any], grads: list[Any], slots: list[list[Any]], rate: Any) -> None:
         if not self.momentum:
@@ -252,6 +260,43 @@ class RMSProp(_Optimizer):
             kernels.velocity_step(variables, directions, slots[1], rate, beta, False)
         else:
             kernels.descent_step(variables, directions, rate)
+
+
+@keras.saving.register_keras_serializable("gradbook")
+class RowAdagrad(_Optimizer):
+    """Adagrad with one sum of squares for each row of a weight, which suits embeddings.
+
+        s ← s + mean(g²)       over the row
+        w ← w - η·g / (√s + ε)
+
+    A rare word takes long steps and a frequent one short ones. A row without a gradient stays as it is, so
+    on TensorFlow a step reads and writes only the rows in its batch, unless it clips or decays. Keras's
+    Adagrad keeps a sum for each value, and starts it at 0.1.
+
+    References: Duchi, Hazan and Singer, JMLR 2011; Lerer et al., PyTorch-BigGraph, 2019.
+    """
+
+    _options = ("epsilon",)
+
+    def __init__(self, learning_rate: Any = 0.1, epsilon: float = 1e-10, *args: Any, **kwargs: Any) -> None:
+        super().__init__(learning_rate, *args, **kwargs)
+        self.epsilon = float(epsilon)
+
+    def _make_slots(self, variables: list[Any]) -> list[list[Any]]:
+        shapes = [(*w.shape[:1], *[1] * (len(w.shape) - 1)) for w in variables]
+        return [
+            [
+                self.add_variable(shape, dtype=w.dtype, name=f"squares_{at}")
+                for at, (w, shape) in enumerate(zip(variables, shapes, strict=True))
+            ]
+        ]
+
+    def _takes_sparse_gradients(self) -> bool:
+        return not self._needs_dense_gradients
+
+    def _step(self, variables: list[Any], grads: list[Any], slots: list[list[Any]], rate: Any) -> None:
+        epsilon = ops.convert_to_tensor(self.epsilon, rate.dtype)
+        kernels.row_adagrad_step(variables, grads, *slots, rate, epsilon)
 
 
 @keras.saving.register_keras_serializable("gradbook")
@@ -337,3 +382,60 @@ class AdamW(Adam):
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate, beta_1, beta_2, epsilon, amsgrad, weight_decay, *args, **kwargs)
+
+
+@keras.saving.register_keras_serializable("gradbook")
+class Muon(Adam):
+    """Step each matrix along its momentum with all singular values set to about 1; the rest as in Adam.
+
+        m ← β₁·m + (1 - β₁)·g
+        U·S·Vᵀ = β₁·m + (1 - β₁)·g
+        w ← w - η·0.2·√max(rows, columns)·U·Vᵀ
+
+    A gradient is ruled by a few directions, and this lets the others learn as fast. The factor gives the
+    step Adam's usual size, so that one η serves both. Matrices are the weights with two axes and
+    "kernel" in their name, which leaves embeddings to Adam. Five Newton-Schulz iterations stand in for the
+    decomposition. They leave singular values between 0.68 and 1.2, so `orthogonal_dtype` may be bfloat16.
+
+    References: Jordan et al., 2024; Liu et al., Muon is Scalable for LLM Training, 2025.
+    """
+
+    _options = (*Adam._options, "orthogonal_dtype")
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta_1: float = 0.9,
+        beta_2: float = 0.99,
+        *args: Any,
+        orthogonal_dtype: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, beta_1, beta_2, *args, **kwargs)
+        self.orthogonal_dtype = orthogonal_dtype
+
+    def _step(self, variables: list[Any], grads: list[Any], slots: list[list[Any]], rate: Any) -> None:
+        beta = ops.convert_to_tensor(self.beta_1, rate.dtype)
+        others = []
+        for at, (w, grad) in enumerate(zip(variables, grads, strict=True)):
+            if len(w.shape) != 2 or "kernel" not in w.name.rpartition("/")[-1]:
+                others.append(at)
+                continue
+            ahead = (update_average(slots[0][at], grad, beta) - grad) * beta + grad
+            direction = ops.cast(_orthogonalize(ahead, self.orthogonal_dtype or w.dtype), w.dtype)
+            kernels.descent_step([w], [direction], rate * (0.2 * max(w.shape) ** 0.5))
+        if others:
+            variables, grads, *slots = ([each[at] for at in others] for each in (variables, grads, *slots))
+            super()._step(variables, grads, slots, rate)
+
+
+def _orthogonalize(matrix: Any, dtype: str) -> Any:
+    """Each iteration applies one odd polynomial to every singular value."""
+    x = ops.cast(matrix * ops.rsqrt(ops.sum(ops.square(matrix)) + 1e-30), dtype)
+    is_wide = x.shape[0] <= x.shape[1]
+    identity = ops.eye(min(x.shape), dtype=dtype)
+    for _ in range(5):
+        gram = ops.matmul(x, ops.transpose(x)) if is_wide else ops.matmul(ops.transpose(x), x)
+        factor = ops.matmul(gram, gram * 2.0315 - identity * 4.775) + identity * 3.4445
+        x = ops.matmul(factor, x) if is_wide else ops.matmul(x, factor)
+    return x

@@ -1,18 +1,24 @@
-"""The keys of language model."""
+"""The keys of language models."""
 
-from gradbook.params.section import Section
+from typing import Literal
+
+from gradbook.params.section import Section, key
 
 
 class LanguageModelData(Section):
-    pass
+    token_kind: Literal["characters", "subwords"] = key(
+        "characters", "what a language model predicts: characters or subwords", rare=True
+    )
 
 
 class LanguageModelAugment(Section):
-    pass
+    recut: bool = key(False, "cut the text into passages at other places in each epoch", rare=True)
 
 
 class LanguageModelModel(Section):
-    pass
+    token_ngrams: int = key(
+        1, "runs of up to this many tokens get a vector of their own", ge=1, le=8, rare=True
+    )
 
 
 class LanguageModelTrain(Section):

@@ -19,8 +19,8 @@ class SharedTrain(Section):
     batch_size: int = key(128, "examples per step", ge=1)
     examples: int | None = key(None, "train on only this many examples", ge=2, rare=True)
     batch_growth: int = key(1, "the batch grows to this multiple by the last epoch", ge=1, rare=True)
-    optimizer: Literal["adamw", "adam", "sgd", "momentum", "nesterov", "rmsprop"] = key(
-        "adamw", "adamw, adam, sgd, nesterov or rmsprop"
+    optimizer: Literal["adamw", "adam", "sgd", "momentum", "nesterov", "rmsprop", "adagrad", "muon"] = key(
+        "adamw", "adamw, adam, sgd, nesterov, rmsprop, adagrad or muon"
     )
     optimizer_options: dict[str, Any] = key({}, "more arguments for it, such as {beta_2: 0.99}", rare=True)
     learning_rate: float = key(0.003, "the peak of the schedule", gt=0)

@@ -34,7 +34,7 @@ def minimize(
     layers: Sequence[keras.Layer] = (),
     sampler: Sampler | None = None,
 ) -> Objective:
-    """The usual objective: one update of all the model's weights, with its penalties, on shuffled batches."""
+    """The usual objective: one update of the weights of `model` and `layers`, with the model's penalties."""
 
     def penalized(batch: Batch) -> Loss:
         result = loss(batch)
@@ -43,12 +43,13 @@ def minimize(
 
     sampler = sampler or Shuffled(examples, train.batch_size, train.epochs, train.batch_growth)
     optimizer = build_optimizer(train, sum(map(sampler.steps, range(train.epochs))), examples)
-    return Objective(
-        sampler, [Update("loss", model.trainable_weights, optimizer, penalized, tallies)], layers
-    )
+    # A layer may hold the model, as one that attacks it does.
+    weights = {id(weight): weight for owner in (model, *layers) for weight in owner.trainable_weights}
+    return Objective(sampler, [Update("loss", [*weights.values()], optimizer, penalized, tallies)], layers)
 
 
 def build_optimizer(train: TrainParams, total_steps: int, examples: int) -> keras.Optimizer:
+    narrow = "bfloat16" if keras.config.dtype_policy().compute_dtype == "bfloat16" else None
     choices: dict[str, tuple[type, dict[str, Any]]] = {
         "sgd": (optimizers.SGD, {"momentum": train.momentum}),
         "momentum": (optimizers.SGD, {"momentum": train.momentum}),
@@ -56,6 +57,8 @@ def build_optimizer(train: TrainParams, total_steps: int, examples: int) -> kera
         "rmsprop": (optimizers.RMSProp, {}),
         "adam": (optimizers.Adam, {"beta_1": train.momentum}),
         "adamw": (optimizers.AdamW, {"beta_1": train.momentum}),
+        "muon": (optimizers.Muon, {"beta_1": train.momentum, "orthogonal_dtype": narrow}),
+        "adagrad": (optimizers.RowAdagrad, {}),
     }
     kind, own = choices[train.optimizer]
     arguments = {
