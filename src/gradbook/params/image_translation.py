@@ -1,10 +1,15 @@
-"""The keys of image translation."""
+"""The keys of image translation. Those of its judge and its discriminator are generation's."""
 
-from gradbook.params.section import Section
+from gradbook.params.section import Section, key
 
 
 class ImageTranslationData(Section):
-    pass
+    input_side: str | None = key(
+        None,
+        "left or right, where pairs lie side by side; or text that only the inputs' paths hold",
+        min_length=1,
+        rare=True,
+    )
 
 
 class ImageTranslationAugment(Section):
@@ -16,4 +21,7 @@ class ImageTranslationModel(Section):
 
 
 class ImageTranslationTrain(Section):
-    pass
+    pixel_weight: float = key(100.0, "weight of the L1 distance from the target", ge=0, rare=True)
+    adversarial_weight: float = key(
+        1.0, "weight of fooling the discriminator; 0 is L1 alone", ge=0, rare=True
+    )

@@ -1,0 +1,126 @@
+"""The U-Net, trained on random tiles with cross-entropy plus Dice."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping
+
+import keras
+import numpy as np
+from keras import ops
+from PIL import Image
+
+from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
+from gradbook.networks.image_augmentation import image_augmentation
+from gradbook.networks.parts import Parts
+from gradbook.networks.pretrained import with_slower_backbones
+from gradbook.networks.unet import unet
+from gradbook.nn.layers import RandomCrop
+from gradbook.nn.losses.dice import dice_loss
+from gradbook.params import Params
+from gradbook.tasks.learner import Learner
+from gradbook.tasks.segmentation.preprocessing import MaskPreprocessing, unpadded
+from gradbook.tasks.segmentation.recipe import tiles_per_image
+from gradbook.tasks.segmentation.scores import add_pixels, empty_sums, wrong_shares
+from gradbook.tasks.segmentation.tiles import Area, tiled
+from gradbook.training.inference import infer
+from gradbook.training.objective import Batch, Loss, Objective
+from gradbook.training.optimization import minimize
+from gradbook.training.sampling import EpochPlan, Shuffled
+
+SHOWN = (1.0, 0.9, 0.75, 0.5, 0.25, 0.0)  # quantiles of dev, by the share of wrong pixels
+
+
+@dataclasses.dataclass(frozen=True)
+class Revisiting(Shuffled):
+    """`examples` tiles an epoch, as many from each of the images."""
+
+    images: int = 1
+
+    def plan(self, seed: int, epoch: int) -> EpochPlan:
+        plan = super().plan(seed, epoch)
+        return dataclasses.replace(plan, rows=plan.rows % self.images)
+
+
+class SegmentationLearner(Learner):
+    def __init__(self, preprocessing: MaskPreprocessing, params: Params) -> None:
+        self.preprocessing, self.params = preprocessing, params
+        self.classes = len(preprocessing.coding.names)
+
+    def network(self, train: Arrays) -> keras.Model:
+        parts = Parts(self.params, count_rows(train))
+        return unet(self.preprocessing.features[0], parts, self.classes, "logits")
+
+    def objective(self, model: keras.Model, train: Arrays) -> Objective:
+        tile, settings = self.params.model.tile, with_slower_backbones(model, self.params)
+        changes = [RandomCrop(*self._within_canvas(tile)), *image_augmentation(self.params.augment)]
+
+        def loss(batch: Batch) -> Loss:
+            # One is added, so that the ignored 255 wraps round to 0, which is also what a shift brings in.
+            pair = {"images": batch["image"], "segmentation_masks": batch["mask"][..., None] + 1}
+            for change in changes:
+                pair = change(pair, training=True)
+            logits = ops.reshape(model(pair["images"], training=True), (-1, self.classes))
+            labels = ops.reshape(ops.cast(pair["segmentation_masks"], "int32"), (-1,)) - 1
+            truth = ops.one_hot(labels, self.classes, dtype="float32")  # (pixels, classes); zeros if ignored
+            log_p, pixels = ops.log_softmax(logits), ops.sum(truth)
+            total = -ops.sum(truth * log_p)
+            if weight := settings.dice_weight:
+                total += pixels * weight * dice_loss(truth, ops.exp(log_p))
+            return Loss(total, pixels, seen={"image": pair["images"]})
+
+        images = count_rows(train)
+        tiles = images * tiles_per_image(train["size"], tile)
+        objective = minimize(model, loss, settings, tiles, layers=changes)
+        return dataclasses.replace(
+            objective, sampler=Revisiting(tiles, settings.batch_size, settings.epochs, images=images)
+        )
+
+    def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
+        """Sums for the scores where there are masks. Otherwise `classes`, at the size of `original`."""
+        if "mask" not in arrays:
+            return {"classes": np.stack(list(self._classes(model, arrays)))}
+        sums = empty_sums(count_rows(arrays), self.classes)
+        for row, area, logits in self._logits(model, arrays):
+            add_pixels(sums, row, logits, arrays["mask"][row][area])
+        return sums
+
+    def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
+        dev = prepared.arrays("dev")
+        ranked = np.argsort(wrong_shares(self.infer(model, dev)), kind="stable")
+        rows = ranked[list(dict.fromkeys(math.ceil(share * (len(ranked) - 1)) for share in SHOWN))]
+        classes = self._classes(model, take_rows(dev, rows))
+        return {
+            "shown": {"rows": rows}
+            | {f"classes_{row}": each for row, each in zip(rows, classes, strict=True)}
+        }
+
+    def _logits(self, model: keras.Model, arrays: Arrays) -> Iterator[tuple[int, Area, np.ndarray]]:
+        window = self._within_canvas(2 * self.params.model.tile)
+        return tiled(lambda x: infer(model, {"image": x})["logits"], unpadded(arrays, "image"), window)
+
+    def _classes(self, model: keras.Model, arrays: Arrays) -> Iterator[np.ndarray]:
+        sizes = arrays["size"].tolist()
+        originals = arrays["original"].tolist() if "original" in arrays else sizes
+        for row, area, logits in self._logits(model, arrays):
+            size, is_resized = sizes[row], sizes[row] != originals[row]
+            if area[0].start == area[1].start == 0:
+                whole = (
+                    np.empty((*size, self.classes), np.float32) if is_resized else np.empty(size, np.uint8)
+                )
+            whole[area] = logits if is_resized else logits.argmax(axis=-1)
+            if [area[0].stop, area[1].stop] == size:
+                yield _resized_classes(whole, originals[row]) if is_resized else whole
+
+    def _within_canvas(self, side: int) -> tuple[int, int]:
+        height, width = self.preprocessing.canvas
+        return min(side, height), min(side, width)
+
+
+def _resized_classes(logits: np.ndarray, size: list[int]) -> np.ndarray:
+    """The logits are interpolated, which gives smooth edges; one class at a time, which saves memory."""
+    classes, best = np.zeros(size, np.uint8), np.full(size, -np.inf, np.float32)
+    for number, plane in enumerate(np.moveaxis(logits, -1, 0)):
+        resized = np.asarray(Image.fromarray(plane).resize((size[1], size[0]), Image.Resampling.BILINEAR))
+        classes[resized > best] = number
+        np.maximum(best, resized, out=best)
+    return classes
