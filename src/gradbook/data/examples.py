@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 import pandas as pd
 
-TargetKind = Literal["class", "labels", "number"]
+TargetKind = Literal["class", "labels", "number", "array"]
 MEDIA_KINDS = ("image", "audio")
 
 

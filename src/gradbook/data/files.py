@@ -6,7 +6,7 @@ from pathlib import Path
 from gradbook.data.examples import MEDIA_KINDS, Examples, Note, concatenate
 from gradbook.data.folders import read_class_folders
 from gradbook.data.media_files import list_files, media_kind, skipped_note
-from gradbook.data.naming import says_unlabelled, split_named
+from gradbook.data.naming import says_unlabelled, split_named, splits_named
 from gradbook.data.npz import read_npz
 from gradbook.data.sheets import table_format
 from gradbook.data.tables import TableFile, read_tables
@@ -86,24 +86,18 @@ class _Found:
         return len({folder.name for folder in folders if not split_named(folder.name)}) > 1
 
     def _with_splits(self, paths: list[Path]) -> list[TableFile]:
-        """Train comes first. Beside dev or test, a file that names no split is train, unless another is."""
+        """Train comes first, and files that are named unlabelled last."""
         base = self.root if self.root.is_dir() else self.root.parent
         prefix = "production/" if self.source == "production" else ""
-        names = {path: path.relative_to(base).as_posix() for path in paths}
-        spare = [path for path, name in names.items() if says_unlabelled(name)]
-        spare = spare if len(spare) < len(paths) else []
-        splits = {path: split_named(name) for path, name in names.items() if path not in spare}
-        if len(set(splits.values())) == 1:
-            splits = dict.fromkeys(splits, "")  # a lone test.csv is still all the data
-        elif "train" not in splits.values():
-            splits = {path: split or "train" for path, split in splits.items()}
-        else:
-            splits = {path: split for path, split in splits.items() if split}
-        files = [TableFile(path, prefix + names[path], split, self.source) for path, split in splits.items()]
-        return sorted(files, key=lambda file: file.split != "train") + [
-            TableFile(path, prefix + names[path], split_named(names[path]), self.source, True)
-            for path in spare
+        named = {path.relative_to(base).as_posix(): path for path in paths}
+        spare = [] if all(map(says_unlabelled, named)) else list(filter(says_unlabelled, named))
+        splits = splits_named(name for name in named if name not in spare)
+        splits |= {name: split_named(name) for name in spare}
+        files = [
+            TableFile(named[name], prefix + name, split, self.source, name in spare)
+            for name, split in splits.items()
         ]
+        return sorted(files, key=lambda file: (file.is_unlabelled, file.split != "train"))
 
 
 def _like(first: Examples, other: Examples, name: str) -> Examples:

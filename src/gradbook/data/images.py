@@ -1,34 +1,17 @@
 """Image files of any size and mode, decoded upright into 8-bit grey or RGB."""
 
+import contextlib
 import functools
 import io
 import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from gradbook.data.limits import MAX_PIXELS
 from gradbook.errors import GradbookError
-
-
-def decode_image(source: Path | bytes, at_least: int) -> Image.Image:
-    """A JPEG is decoded at a fraction of its size, which is much faster, down to `at_least` pixels a side."""
-    _configure_pillow()
-    name = source if isinstance(source, Path) else "An image"
-    try:
-        with Image.open(source if isinstance(source, Path) else io.BytesIO(source)) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            image.draft(None, (at_least, at_least))
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return flatten(image)
-    except Image.DecompressionBombError as error:
-        raise GradbookError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels. Shrink it.") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        cause = "not an image file" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise GradbookError(f"{name} cannot be read as an image ({cause}). Replace or remove it.") from error
 
 
 def flatten(image: Image.Image) -> Image.Image:
@@ -45,6 +28,41 @@ def flatten(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == mode else image.convert(mode)
+
+
+def decode_image(
+    source: Path | bytes, at_least: int | None = None, convert: Callable[[Image.Image], Image.Image] = flatten
+) -> Image.Image:
+    """A JPEG is decoded at a fraction of its size, which is much faster, down to `at_least` pixels a side."""
+    with _opened(source) as image:
+        if at_least:
+            image.draft(None, (at_least, at_least))
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        return convert(image)
+
+
+def stored_size(source: Path | bytes) -> tuple[tuple[int, int], int]:
+    """The width and height before any turn, and the EXIF orientation: from 5 to 8, the sides swap."""
+    with _opened(source) as image:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        return image.size, orientation if orientation in range(1, 9) else 1
+
+
+@contextlib.contextmanager
+def _opened(source: Path | bytes) -> Iterator[Image.Image]:
+    _configure_pillow()
+    name = source if isinstance(source, Path) else "An image"
+    try:
+        with Image.open(source if isinstance(source, Path) else io.BytesIO(source)) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except Image.DecompressionBombError as error:
+        raise GradbookError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels. Shrink it.") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        cause = "not an image file" if isinstance(error, Image.UnidentifiedImageError) else error
+        raise GradbookError(f"{name} cannot be read as an image ({cause}). Replace or remove it.") from error
 
 
 @functools.cache

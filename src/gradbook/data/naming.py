@@ -1,7 +1,7 @@
 """What the names of files, folders and columns say about their content."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gradbook.errors import GradbookError, suggestion
 
@@ -21,6 +21,19 @@ def words_in(name: str) -> list[str]:
 def split_named(name: str) -> str:
     """train, dev or test for a name such as `adult.test.gz` or `x_val`; otherwise empty."""
     return next((_SPLIT_WORDS[word] for word in reversed(words_in(name)) if word in _SPLIT_WORDS), "")
+
+
+def splits_named(names: Iterable[str]) -> dict[str, str]:
+    """The split of each file that is to be read.
+
+    Beside dev or test, a file that names no split is train, unless another is: then it is left out.
+    """
+    splits = {name: split_named(name) for name in names}
+    if len(set(splits.values())) == 1:
+        return dict.fromkeys(splits, "")  # a lone test.csv is still all the data
+    if "train" not in splits.values():
+        return {name: split or "train" for name, split in splits.items()}
+    return {name: split for name, split in splits.items() if split}
 
 
 def says_unlabelled(name: str) -> bool:

@@ -17,6 +17,7 @@ from gradbook.data.targets import UnusableTargetError, other_spellings, settle_t
 from gradbook.data.unlabelled import set_unlabelled_aside
 from gradbook.errors import GradbookError
 from gradbook.params import Params
+from gradbook.params.data import SplitParams
 from gradbook.params.loading import with_changes
 
 _KEYS_OF_KIND = {
@@ -78,29 +79,38 @@ def settle_examples(examples: Examples, params: Params, needs_labels: bool = Tru
     """Check the params against what was read, then settle targets, groups and times."""
     examples = _fitted_to_task(examples, params) if needs_labels else examples
     _refuse_unused_keys(examples, params)
-    places = examples.places.copy(deep=False)
-    if params.split.group is not None:
-        places["group"] = _groups(examples, params.split.group)
-    if params.split.time is not None:
-        name = find_column(params.split.time, list(examples.table.columns), "split.time")
-        if examples.table[name].dtype.kind not in "fM":
-            raise GradbookError(
-                f'params.yaml: split.time is "{name}", which holds neither dates nor numbers.'
-            )
-        places["time"] = examples.table[name]
-    examples = replace(examples, places=places)
     if needs_labels:
         examples = set_unlabelled_aside(settle_targets(examples, params.data))
     else:
         examples = _with_usable_targets(examples, params)
+    return _with_times(with_groups(examples, params.split), params.split)
 
-    for key in examples.places.columns.intersection(["group", "time"]):
-        if (absent := examples.place(key).isna()).any():
-            origin = examples.origin(int(absent.argmax()))
-            raise GradbookError(f"{origin}: split.{key} ({getattr(params.split, key)}) finds no value here.")
-    if "time" in places:
-        times = places["time"].to_numpy()
-        places["time"] = times.astype("datetime64[us]").view(np.int64) if times.dtype.kind == "M" else times
+
+def with_groups(examples: Examples, split: SplitParams) -> Examples:
+    """With each row's value of `split.group` among its places."""
+    if split.group is None:
+        return examples
+    return _placed(examples, "group", _groups(examples, split.group), split)
+
+
+def _with_times(examples: Examples, split: SplitParams) -> Examples:
+    if split.time is None:
+        return examples
+    name = find_column(split.time, list(examples.table.columns), "split.time")
+    times = examples.table[name]
+    if times.dtype.kind not in "fM":
+        raise GradbookError(f'params.yaml: split.time is "{name}", which holds neither dates nor numbers.')
+    examples = _placed(examples, "time", times, split)
+    if times.dtype.kind == "M":
+        examples.places["time"] = times.to_numpy().astype("datetime64[us]").view(np.int64)
+    return examples
+
+
+def _placed(examples: Examples, key: str, values: pd.Series, split: SplitParams) -> Examples:
+    examples = replace(examples, places=examples.places.assign(**{key: values}))
+    if (absent := examples.place(key).isna()).any():
+        origin = examples.origin(int(absent.argmax()))
+        raise GradbookError(f"{origin}: split.{key} ({getattr(split, key)}) finds no value here.")
     return examples
 
 

@@ -12,10 +12,11 @@ from gradbook.errors import GradbookError, suggestion
 
 SNIFFED_CHARACTERS = 30_000
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+GZIP_SUFFIXES = (".gz", ".dz")
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
+    return gzip.open(path) if path.suffix.lower() in GZIP_SUFFIXES else path.open("rb")  # type: ignore[return-value]
 
 
 def detect_encoding(path: Path, legacy: str | None) -> str:
@@ -39,7 +40,7 @@ def detect_encoding(path: Path, legacy: str | None) -> str:
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    opener: Any = gzip.open if path.suffix.lower() in GZIP_SUFFIXES else open
     try:
         with opener(path, "rt", encoding=encoding, newline="") as lines:
             yield lines.readline().removeprefix("\ufeff")

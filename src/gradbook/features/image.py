@@ -41,7 +41,7 @@ class ImageCodec:
         sample = [item for item in items if item is not None][:SHAPE_SAMPLE]
         if not sample:
             raise GradbookError(f'"{column}" names no image in train. Set it to `ignore` in data.columns.')
-        looks = parallel_map(lambda item: _look(_open(item, 2 * DEFAULT_SIDE, value_range)), sample)
+        looks = parallel_map(lambda item: _look(open_image(item, 2 * DEFAULT_SIDE, value_range)), sample)
         size = data.image_size or _suitable_size(np.array([size for size, _ in looks]))
         height, width = (size, size) if isinstance(size, int) else size
         channels = data.image_channels or (3 if any(coloured for _, coloured in looks) else 1)
@@ -89,12 +89,13 @@ class ImageCodec:
 
         if item is None:
             return np.zeros(self._shape, np.uint8)
-        image = _open(item, 2 * max(self.height, self.width), self.value_range)
+        image = open_image(item, 2 * max(self.height, self.width), self.value_range)
         image = image.resize((self.width, self.height), Resampling.BICUBIC, reducing_gap=3.0)
         return np.asarray(image.convert("L" if self.channels == 1 else "RGB")).reshape(self._shape)
 
 
-def _open(item: Any, at_least: int, value_range: list[float] | None) -> Image:
+def open_image(item: Any, at_least: int | None = None, value_range: list[float] | None = None) -> Image:
+    """Grey or RGB, from a path, encoded bytes, an array or a Pillow image."""
     from PIL import Image
 
     from gradbook.data.images import decode_image, flatten
