@@ -15,6 +15,7 @@ from gradbook.params.model import ModelParams
 from gradbook.params.train import TrainParams
 
 FEATURES = "_features"  # after an image's name, it names the last layer of its backbone
+ENCODING = "encoding"  # an output of this name holds an earlier model's features
 
 
 def pretrained(image: Tensor, parts: Parts) -> Tensor:
@@ -107,8 +108,8 @@ def _from_gradbook(image: Tensor, model: ModelParams) -> tuple[Tensor, list[Any]
     except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
         cause = " ".join(str(error).split())[:200]
         raise refusal(model, f"which is damaged, or has layers from a module of your own: {cause}") from error
-    head = earlier.get_layer(earlier.output_names[0])
-    if not isinstance(head, keras.layers.Dense):
+    head = earlier.get_layer(ENCODING if ENCODING in earlier.output_names else earlier.output_names[0])
+    if head.name != ENCODING and not isinstance(head, keras.layers.Dense):
         raise refusal(model, "whose own architecture made its logits, so it has no head to replace.")
     body = keras.Model(earlier.inputs[0], head.input)
     layers = [layer for layer in body.layers if not isinstance(layer, keras.layers.InputLayer)]
