@@ -8,8 +8,9 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from gradbook.shipping.predictor import Predictor
+    from gradbook.tasks.word_embedding.space import WordVectors
 
-__all__ = ["load"]
+__all__ = ["load", "load_vectors"]
 
 
 def load(folder: str | PathLike[str] = "models") -> Predictor:
@@ -19,3 +20,10 @@ def load(folder: str | PathLike[str] = "models") -> Predictor:
     from gradbook.shipping.predictor import Predictor
 
     return Predictor(Path(folder))
+
+
+def load_vectors(path: str | PathLike[str] = "models") -> WordVectors:
+    """Word vectors from a project's `models` folder, or from a text file of word2vec's or GloVe's."""
+    from gradbook.tasks.word_embedding.space import WordVectors
+
+    return WordVectors.read(path)

@@ -14,6 +14,7 @@ Remedy = tuple[str, dict[str, Any]]
 
 AMPLE_WIDTHS = {"channels": 32, "units": 128, "embedding": 16}
 AMPLE_VOCABULARY = 8000
+USUAL_RATES = {"adam": 0.003, "adamw": 0.003, "rmsprop": 0.003, "muon": 0.003, "adagrad": 0.1}
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Remedies:
 
     @property
     def usual_rate(self) -> float:
-        return 0.003 if self.params.train.optimizer in ("adam", "adamw", "rmsprop") else 0.05
+        return USUAL_RATES.get(self.params.train.optimizer, 0.05)
 
     @property
     def is_frozen(self) -> bool:

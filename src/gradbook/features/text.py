@@ -10,12 +10,11 @@ import numpy as np
 
 from gradbook.features.schema import Feature
 from gradbook.features.subwords import Subwords
+from gradbook.features.token_rows import MEASURED_TEXTS, cut_notes, padded_rows, usual_length
 
 if TYPE_CHECKING:
     from gradbook.data.examples import Examples, Note
     from gradbook.params.data import DataParams
-
-LONGEST_DEFAULT = 512
 
 
 @dataclass(frozen=True)
@@ -30,11 +29,8 @@ class TextCodec:
     def fit(cls, train: Examples, column: str, data: DataParams) -> TextCodec:
         texts = train.column(column).dropna().tolist()
         subwords = Subwords.fit(texts, data.vocabulary)
-        if data.text_length:
-            return cls(column, data.text_length, subwords.tokenizer)
-        lengths = [len(ids) for ids in subwords.encode(texts[:5000])]
-        length = 8 * int(np.ceil(np.quantile(lengths or [1], 0.995) / 8))
-        return cls(column, int(np.clip(length, 8, LONGEST_DEFAULT)), subwords.tokenizer)
+        length = data.text_length or usual_length(subwords.encode(texts[:MEASURED_TEXTS]))
+        return cls(column, length, subwords.tokenizer)
 
     @cached_property
     def subwords(self) -> Subwords:
@@ -47,14 +43,10 @@ class TextCodec:
         )
 
     def encode(self, examples: Examples) -> np.ndarray:
-        encoded = np.zeros((len(examples), self.length), np.int32)
-        for row, ids in enumerate(self.subwords.encode(examples.column(self.column).fillna("").tolist())):
-            encoded[row, : len(ids)] = ids[: self.length]
-        return encoded
+        texts = examples.column(self.column).fillna("").tolist()
+        return padded_rows(self.subwords.encode(texts), len(texts), self.length)
 
     def losses(self, examples: Examples) -> list[Note]:
         # A subword is at least a byte, so shorter texts need no tokenizing.
         texts = [text for text in examples.column(self.column).dropna() if len(text.encode()) >= self.length]
-        count = sum(len(ids) > self.length for ids in self.subwords.encode(texts))
-        text = f'Cut {count:,} texts in "{self.column}" to {self.length} subwords (data.text_length).'
-        return [{"kind": "truncated", "text": text, "count": count}] if count else []
+        return cut_notes(self.subwords.encode(texts), self.column, self.length)

@@ -96,6 +96,22 @@ def rmsprop_step(
         )
 
 
+def row_adagrad_step(
+    variables: Tensors, grads: Tensors, squares: Tensors, rate: Tensor, epsilon: Tensor
+) -> None:
+    for w, grad, s in zip(variables, grads, squares, strict=True):
+        if not isinstance(grad, tf.IndexedSlices):
+            portable.row_adagrad_step([w], [grad], [s], rate, epsilon)
+            continue
+        rows, places = tf.unique(grad.indices)
+        g = tf.math.unsorted_segment_sum(grad.values, places, tf.size(rows))
+        total = tf.raw_ops.ResourceGather(resource=_handle(s), indices=rows, dtype=g.dtype)
+        total += tf.reduce_mean(g * g, tuple(range(1, len(w.shape))), keepdims=True)
+        tf.raw_ops.ResourceScatterUpdate(resource=_handle(s), indices=rows, updates=total)
+        step = g * (rate / (tf.sqrt(total) + epsilon))
+        tf.raw_ops.ResourceScatterSub(resource=_handle(w), indices=rows, updates=step)
+
+
 def adam_step(
     variables: Tensors,
     grads: Tensors,

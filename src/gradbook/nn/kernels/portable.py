@@ -26,6 +26,7 @@ __all__ = [
     "replica_count",
     "replica_index",
     "rmsprop_step",
+    "row_adagrad_step",
     "scale_variables",
     "sum_across_replicas",
     "velocity_step",
@@ -146,6 +147,16 @@ def rmsprop_step(
     """s ← ρ·s + (1 - ρ)·g², then w ← w - η·g / (√s + ε)."""
     for w, g, s in zip(variables, grads, squares, strict=True):
         w.assign(w - rate * g / (ops.sqrt(update_average(s, g * g, rho)) + epsilon))
+
+
+def row_adagrad_step(
+    variables: Tensors, grads: Tensors, squares: Tensors, rate: Tensor, epsilon: Tensor
+) -> None:
+    """s ← s + mean(g²) for each row, then w ← w - η·g / (√s + ε). A sparse g touches only its rows."""
+    for w, g, s in zip(variables, map(densify, grads), squares, strict=True):
+        total = s + ops.mean(g * g, tuple(range(1, len(w.shape))), keepdims=True)
+        s.assign(total)
+        w.assign(w - g * (rate / (ops.sqrt(total) + epsilon)))
 
 
 def adam_step(

@@ -147,7 +147,7 @@ def _usual_ranges(params: Params) -> Iterator[tuple[str, Range]]:
     for name in ("learning_rate", "weight_decay", "l1", "l2"):
         if value := getattr(train, name):
             yield f"train.{name}", Range(low=_rounded(value / 10), high=_rounded(value * 10), scale="log")
-    if train.momentum and train.optimizer != "rmsprop":
+    if train.momentum and train.optimizer not in ("rmsprop", "adagrad"):
         low, high = (round(1 - _rounded((1 - train.momentum) * factor), 12) for factor in (3, 1 / 3))
         yield "train.momentum", Range(low=max(low, 0.0), high=high)
     if train.batch_size >= 4:

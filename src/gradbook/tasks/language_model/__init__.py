@@ -1,0 +1,1 @@
+"""Predicting the next character or subword of plain text."""
