@@ -101,7 +101,7 @@ class ImageIndex:
     def find(self, written: str) -> list[Path]:
         """Those of that name whose paths end most like `written`."""
         path = PureWindowsPath(written)  # which takes both kinds of slash
-        named = self._by_name.get(_name(Path(path.name), keep_suffix=True), [])
+        named = self._by_name.get(image_name(written), [])
         wanted = [_plain(part) for part in reversed(path.parts)]
 
         def likeness(image: Path) -> tuple[int, bool]:
@@ -110,6 +110,12 @@ class ImageIndex:
 
         best = max(map(likeness, named), default=None)
         return [image for image in named if likeness(image) == best]
+
+
+def image_name(written: str) -> str:
+    """As names are compared: `7` for `7`, `7.JPG` and `photos/7.jpg`."""
+    name = Path(PureWindowsPath(written).name)
+    return _plain(name.stem if media_kind(name) == "image" else name.name)
 
 
 def folder_likeness(first: Path, second: Path) -> float:
@@ -178,11 +184,9 @@ def _shared_start(lists: Sequence[Sequence[str]]) -> int:
     return len(list(itertools.takewhile(lambda entries: len(set(entries)) == 1, zip(*lists, strict=False))))
 
 
-def _name(path: Path, keep_suffix: bool = False) -> str:
-    """`7` for `7.xml`, `7.jpg` and `7.jpg.xml`. With `keep_suffix`, only an image's suffix is taken off."""
-    name = path if keep_suffix else Path(path.stem)
-    is_image = media_kind(name) == "image" and (keep_suffix or media_kind(path) != "image")
-    return _plain(name.stem if is_image else name.name)
+def _name(path: Path) -> str:
+    """`7` for `7.xml`, `7.jpg` and `7.jpg.xml`."""
+    return image_name(path.name if media_kind(path) == "image" else path.stem)
 
 
 def _plain(name: str) -> str:

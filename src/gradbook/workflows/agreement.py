@@ -2,14 +2,20 @@
 
 import hashlib
 import logging
-from pathlib import Path
+from collections import Counter
+from pathlib import Path, PureWindowsPath
 
+import numpy as np
 import pandas as pd
 
 from gradbook.analysis.text_table import read_text_table
-from gradbook.data.media_files import media_kind
+from gradbook.data.box_files import holds_boxes, read_annotations
+from gradbook.data.box_formats import Annotation, Box
+from gradbook.data.media_files import list_files, media_kind
 from gradbook.data.naming import find_column, tidy_name
+from gradbook.data.pairing import image_name
 from gradbook.errors import GradbookError
+from gradbook.features.boxes import padded_boxes
 from gradbook.params.data import DataParams
 
 logger = logging.getLogger(__name__)
@@ -37,6 +43,59 @@ def paired_labels(first: Path, second: Path, target: str | None, key: str | None
     if unpaired := len(both) - len(both.dropna()):
         logger.warning(f"Left out {unpaired:,} examples that only one side labelled.")
     return both.dropna()
+
+
+def paired_boxes(first: Path, second: Path) -> tuple[np.ndarray, np.ndarray, list[str]] | None:
+    """Each side's boxes, crowds aside, on the images that both labelled; and the classes. Or None."""
+    files = [list_files(path) if path.is_dir() else [path] for path in (first, second)]
+    if not all(map(holds_boxes, files)):
+        for path, other, own in zip((first, second), (second, first), files, strict=True):
+            if holds_boxes(own) and other.exists():
+                raise GradbookError(f"{path} holds boxes, but {other} holds none. Give two sets of boxes.")
+        return None
+    a, b = (_by_image(path, own) for path, own in zip((first, second), files, strict=True))
+    shared = sorted(a.keys() & b.keys())
+    sides = [[_in_shares(one[name], other[name]) for name in shared] for one, other in ((a, b), (b, a))]
+    if not all(map(any, sides)):
+        raise GradbookError(
+            f"{first} and {second} have no image with boxes in common. Name the images alike."
+        )
+    if unpaired := len(a.keys() ^ b.keys()):
+        logger.warning(f"Left out {unpaired:,} images that only one side labelled.")
+    names = [{box.label for boxes in side for box in boxes} for side in sides]
+    if names[0].isdisjoint(names[1]):
+        logger.warning("The two sides share no class. YOLO's numbers get their names from a classes.txt.")
+    classes = sorted(names[0] | names[1])
+    one, other = (padded_boxes(side, classes, max(map(len, side))) for side in sides)
+    return one, other, classes
+
+
+def _by_image(root: Path, files: list[Path]) -> dict[str, Annotation]:
+    """By the image's name or, where that repeats, with its folder."""
+    annotations = read_annotations(files, None)[1]
+    names = [image_name(each.image) for each in annotations]
+    repeats, found = Counter(names), {}
+    for name, each in zip(names, annotations, strict=True):
+        folder = PureWindowsPath(each.image).parent.name or each.file.parent.name
+        if (key := name if repeats[name] == 1 else f"{folder}/{name}") in found:
+            raise GradbookError(
+                f'{root} labels "{each.image}" twice, as in {each.file}. Keep one of the two.'
+            )
+        found[key] = each
+    return found
+
+
+def _in_shares(annotation: Annotation, other: Annotation) -> list[Box]:
+    """Or in pixels, if both sides are and neither states the image's size."""
+    size = annotation.size or other.size
+    if not size and annotation.in_pixels and not other.in_pixels:
+        raise GradbookError(f'{annotation.file} does not give the size of "{annotation.image}". Add it.')
+    width, height = size if size and annotation.in_pixels else (1, 1)
+    return [
+        Box(box.left / width, box.top / height, box.right / width, box.bottom / height, box.label)
+        for box in annotation.boxes
+        if not box.is_crowd and box.right > box.left and box.bottom > box.top
+    ]
 
 
 def _folder_labels(root: Path) -> pd.Series:

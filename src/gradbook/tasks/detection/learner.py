@@ -1,0 +1,101 @@
+"""The half of detection that needs Keras."""
+
+from collections.abc import Mapping, Sequence
+
+import keras
+import numpy as np
+from keras import ops
+from scipy.special import expit, softmax
+
+from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
+from gradbook.features.boxes import CROWD, BoxPreprocessing
+from gradbook.networks.image_augmentation import image_augmentation
+from gradbook.networks.parts import Parts
+from gradbook.networks.pretrained import with_slower_backbones
+from gradbook.networks.yolo import yolo
+from gradbook.nn.anchors import AnchorGrid
+from gradbook.nn.layers.boxes import RandomBoxWarp
+from gradbook.nn.losses.yolo import YoloLoss
+from gradbook.params import Params
+from gradbook.params.model import AugmentParams
+from gradbook.tasks.detection.pictures import shown_rows
+from gradbook.tasks.learner import Learner
+from gradbook.training.inference import forward, infer
+from gradbook.training.objective import Batch, Loss, Objective
+from gradbook.training.optimization import minimize
+
+CHUNK_VALUES = 2**22  # of the network's outputs, held at a time
+
+
+class DetectionLearner(Learner):
+    def __init__(self, preprocessing: BoxPreprocessing, params: Params) -> None:
+        self.preprocessing, self.params = preprocessing, params
+        image = preprocessing.image
+        self.grid = AnchorGrid((image.height, image.width), preprocessing.anchors, preprocessing.strides)
+        self.loss = YoloLoss(self.grid, params.train.box_weight, params.train.empty_weight, dtype="float32")
+
+    def network(self, train: Arrays) -> keras.Model:
+        parts = Parts(self.params, count_rows(train))
+        return yolo(self.preprocessing.features[0], self.grid, len(self.preprocessing.classes), parts)
+
+    def objective(self, model: keras.Model, train: Arrays) -> Objective:
+        layers = self._augmentation()
+        columns = CROWD + bool(train["boxes"][..., CROWD].any())  # looking for crowds takes time
+
+        def loss(batch: Batch) -> Loss:
+            seen = _augmented(batch, layers)
+            losses = self.loss.call(
+                seen["boxes"][..., :columns], forward(model, seen, training=True)["slots"]
+            )
+            return Loss(ops.sum(losses), ops.shape(losses)[0], seen=seen)
+
+        settings = with_slower_backbones(model, self.params)
+        return minimize(model, loss, settings, count_rows(train), layers=layers)
+
+    def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
+        """`candidates`, the best boxes before suppression; and each image's `loss`, given its boxes."""
+        step = 8 * max(CHUNK_VALUES // (8 * int(np.prod(model.outputs[0].shape[1:]))), 1)
+        candidates, losses = [], []
+        for start in range(0, max(count_rows(arrays), 1), step):
+            slots = infer(model, {"image": arrays["image"][start : start + step]})["slots"]
+            candidates.append(self._candidates(slots))
+            if "boxes" in arrays:
+                truth = np.array(arrays["boxes"][start : start + step])
+                losses.append(ops.convert_to_numpy(self.loss.call(truth, slots)))
+        return {"candidates": np.concatenate(candidates)} | (
+            {"loss": np.concatenate(losses)} if losses else {}
+        )
+
+    def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
+        """`moved`: a few training images with their boxes, as augmentation leaves them."""
+        keras.utils.set_random_seed(self.params.seed)
+        layers, train = self._augmentation(), prepared.arrays("train")
+        seen = _augmented(take_rows(train, shown_rows(train["boxes"])), layers)
+        return {"moved": keras.tree.map_structure(ops.convert_to_numpy, seen)} if layers else {}
+
+    def _augmentation(self) -> list[keras.Layer]:
+        augment = self.params.augment
+        moves = (augment.flip, augment.shift, augment.rescale, augment.rotation / 360)
+        grey = float(np.mean(self.preprocessing.features[0].mean))
+        warps = [RandomBoxWarp(*moves, fill_value=grey)] if any(moves) else []
+        return [*warps, *image_augmentation(AugmentParams(colour=augment.colour))]
+
+    def _candidates(self, slots: np.ndarray) -> np.ndarray:
+        """(images, candidates, 6): a box in the image, a class, and objectness times the class's share."""
+        scores = expit(slots[..., 4:5]) * softmax(slots[..., 5:], axis=-1)
+        scores = scores.reshape(len(slots), np.prod(scores.shape[1:]))
+        # A dozen slots may answer for one object.
+        best = np.argsort(-scores, axis=1, kind="stable")[:, : max(20 * self.preprocessing.most_boxes, 1000)]
+        places, classes = np.divmod(best, slots.shape[-1] - 5)
+        boxes = np.take_along_axis(slots[..., :4], places[..., None], axis=1).clip(0, 1)
+        return np.dstack([boxes, classes, np.take_along_axis(scores, best, axis=1)]).astype(np.float32)
+
+
+def _augmented(batch: Batch, layers: Sequence[keras.Layer]) -> Batch:
+    image, boxes = batch["image"], batch["boxes"]
+    for layer in layers:
+        if isinstance(layer, RandomBoxWarp):
+            image, boxes = layer((image, boxes), training=True)
+        else:
+            image = layer(image, training=True)
+    return {"image": image, "boxes": boxes}
