@@ -1,0 +1,1 @@
+"""Translation: from a sentence in one language to a sentence in another."""
