@@ -6,7 +6,7 @@ Part of what differs between seeds also shows up in the resamples, so the interv
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -37,9 +37,12 @@ class Comparison:
     seed_spread: tuple[float, float]
 
 
-def compare_scores(old: Resampled, new: Resampled) -> Comparison:
+def compare_scores(old: Resampled | float, new: Resampled) -> Comparison:
+    """`old` may be a number, which is then exact."""
+    spreads = seed_spread(old) if isinstance(old, Resampled) else 0.0, seed_spread(new)
+    if not isinstance(old, Resampled):
+        old = replace(new, runs=[[old] * len(new.runs[0])])
     runs = len(old.runs), len(new.runs)
-    spreads = seed_spread(old), seed_spread(new)
     seed_parts = [spread**2 / count for spread, count in zip(spreads, runs, strict=True)]
     dev_variance = paired_variance(old, new)
     variance = dev_variance + sum(seed_parts)

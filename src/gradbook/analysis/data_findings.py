@@ -17,6 +17,10 @@ RARE = 5  # a class is rare when another is this many times as common
 
 def shared_examples(prepared: Prepared) -> Iterator[Finding]:
     """Only inputs are compared, so no test label is read."""
+    for note in prepared.summary["notes"]:
+        if note["kind"] == "learnt_before" and note["count"] >= 3:
+            advice = "Scores are safe, but rest on fewer examples. Give both projects one split section."
+            yield Finding("leak", note["text"], advice)
     if prepared.summary["natural_repeats"]:
         return
     hashes = {split: prepared.arrays(split)["example_hash"] for split in prepared.splits}

@@ -41,7 +41,7 @@ def study_data(prepared: Prepared, features: Sequence[Feature], targets: Sequenc
         study.summary = {
             "baselines": list(BASELINES),
             "judge": judge,
-            "shift_auc": _shift(prepared, features),
+            "shift_auc": shift_auc(prepared, features),
             "twins": _twins(prepared, features, train, seen, dev),
             "telling_columns": [
                 column for target in targets for column in _telling_columns(features, target, train)
@@ -56,7 +56,7 @@ def _best_judge(features: Sequence[Feature]) -> str:
     return "cautious_linear" if "text" in kinds else "neighbours" if kinds <= {"image", "audio"} else "blend"
 
 
-def _shift(prepared: Prepared, features: Sequence[Feature]) -> float | None:
+def shift_auc(prepared: Prepared, features: Sequence[Feature]) -> float | None:
     """Whatever was fitted on train suits train best, which must not pass for a difference in the data."""
     kinds = {feature.kind for feature in features}
     has_train_dev = prepared.summary["splits"]["train_dev"]["examples"] >= 100

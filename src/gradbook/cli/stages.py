@@ -26,6 +26,11 @@ def report() -> None:
     _run("report")
 
 
+def study() -> None:
+    """Train the arms of the `study` section, and judge what was expected of them."""
+    _run("study")
+
+
 def _run(name: str) -> None:
     from gradbook.workflows.running import run_stage
 

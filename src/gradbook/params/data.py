@@ -15,6 +15,9 @@ Side = Annotated[int, Field(ge=1, le=4096)]
 
 class SharedData(Section):
     source: Literal["sample", "tfds", "files"] = key("sample", "sample (5,000 MNIST digits), tfds or files")
+    sample: Literal["digits", "recall"] = key(
+        "digits", "digits, or recall: made-up texts whose class is their first word", rare=True
+    )
     path: str | None = key(None, "a file or folder, or the name of a TFDS data set")
     production: str | None = key(
         None, "data like that met in use; dev and test come from it alone", rare=True
@@ -63,7 +66,11 @@ class SharedData(Section):
     def _fits_the_source(self) -> Self:
         if self.source != "sample" and not self.path:
             raise ValueError(f"source {self.source} needs a path")
-        ignored = {"sample": ("path", "manual_dir", "target"), "tfds": (), "files": ("manual_dir",)}
+        ignored = {
+            "sample": ("path", "manual_dir", "target"),
+            "tfds": ("sample",),
+            "files": ("manual_dir", "sample"),
+        }
         if names := self.changed(*ignored[self.source]):
             raise ValueError(f"source {self.source} does not use {names[0]}; remove it, or change the source")
         return self

@@ -26,7 +26,8 @@ def _tables(section: type[Section], prefix: str) -> Iterator[str]:
     for name, field in section.model_fields.items():
         if not inner[name]:
             meaning = str(field.description).replace("|", r"\|")
-            yield f"| `{prefix}{name}` | `{json.dumps(field.default, ensure_ascii=False)}` | {meaning} |"
+            default = "" if field.is_required() else f"`{json.dumps(field.default, ensure_ascii=False)}`"
+            yield f"| `{prefix}{name}` | {default or 'needed'} | {meaning} |"
     yield ""
     for name, kind in inner.items():
         if kind:

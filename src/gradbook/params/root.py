@@ -7,6 +7,7 @@ from gradbook.params.evaluate import EvaluateParams
 from gradbook.params.model import AugmentParams, ModelParams
 from gradbook.params.search import SearchParams
 from gradbook.params.section import Section, key
+from gradbook.params.study import StudyParams
 from gradbook.params.train import TrainParams
 
 TaskName = Literal[
@@ -36,3 +37,4 @@ class Params(Section):
     train: TrainParams = key(TrainParams(), "How it learns")
     evaluate: EvaluateParams = key(EvaluateParams(), "How it is judged")
     search: SearchParams = key(SearchParams(), "What `gradbook search` tries", rare=True)
+    study: StudyParams | None = key(None, "Arms to train and compare", rare=True)

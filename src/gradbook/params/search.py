@@ -17,6 +17,17 @@ class Range(Section):
     choices: list[Any] | None = key(None, "values to choose from, in place of low and high", rare=True)
 
 
+def check_ranges(ranges: dict[str, Range]) -> None:
+    for name, given in ranges.items():
+        if given.choices is not None and (given.low, given.high, given.scale) == (None, None, None):
+            if len(given.choices) < 2:
+                raise ValueError(f'the range of "{name}" needs two choices or more')
+        elif given.choices is not None or given.low is None or given.high is None:
+            raise ValueError(f'the range of "{name}" must be either {_FORMS}')
+        elif given.low >= given.high:
+            raise ValueError(f'the range of "{name}" must have its low below its high')
+
+
 class SearchParams(Section):
     trials: int = key(24, "settings to try, the current one included", ge=2)
     method: Literal["tpe", "random", "coarse_to_fine"] = key("tpe", "tpe, random or coarse_to_fine")
@@ -37,12 +48,5 @@ class SearchParams(Section):
 
     @model_validator(mode="after")
     def _each_holds_several_values(self) -> Self:
-        for name, given in self.ranges.items():
-            if given.choices is not None and (given.low, given.high, given.scale) == (None, None, None):
-                if len(given.choices) < 2:
-                    raise ValueError(f'the range of "{name}" needs two choices or more')
-            elif given.choices is not None or given.low is None or given.high is None:
-                raise ValueError(f'the range of "{name}" must be either {_FORMS}')
-            elif given.low >= given.high:
-                raise ValueError(f'the range of "{name}" must have its low below its high')
+        check_ranges(self.ranges)
         return self

@@ -18,7 +18,7 @@ def params_text(params: Params) -> str:
 
 
 def _lines(section: Section, indent: str) -> Iterator[str]:
-    values = section.model_dump()
+    values = section.model_dump() | section.model_dump(exclude_unset=True)
     for name, field in type(section).model_fields.items():
         extra = field.json_schema_extra
         if isinstance(extra, dict) and extra["rare"] and name not in section.model_fields_set:

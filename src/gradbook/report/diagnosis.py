@@ -90,6 +90,7 @@ class Diagnosis:
             return Ladder(Measure("loss", False), Reference(Rung(0.0), ""), {}, math.nan, True, None)
         auc = self.study.summary.get("shift_auc")
         carved = self.prepared.summary["splits"]["dev"]["origin"].startswith("carved")
+        carved &= self.diagnostics.dev_is_drawn_at_random
         return Ladder(
             measure,
             self._reference(measure),
@@ -195,5 +196,5 @@ class Diagnosis:
         )
         split, origin = self.params.split, self.prepared.summary["splits"]["dev"]["origin"]
         can_grow = origin.startswith("carved") and split.dev < 0.2 and split.test < 0.5
-        advice = "Set more aside for dev, or label more examples." if can_grow else "Label more dev examples."
+        advice = "Set more aside for dev, or add more examples." if can_grow else "Add more dev examples."
         yield Finding("small_dev_set", evidence, advice, {"split.dev": 0.2} if can_grow else {})

@@ -3,32 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gradbook.data.examples import Examples
-from gradbook.data.targets import other_spellings
 from gradbook.features.by_column import ByColumn
 from gradbook.params import Params
-
-
-def reading_keys(examples: Examples, params: Params) -> dict[str, Any]:
-    found = ("sheet", "header", "decimal", "date_order", "label_separator")
-    keys = {f"data.{key}": examples.settings[key] for key in found if examples.settings.get(key)}
-    separator = keys.get("data.label_separator", params.data.label_separator)
-    spellings: dict[str, str] = {}
-    for name, kind in examples.targets.items():
-        if kind != "number":
-            spellings |= other_spellings(examples.column(name), separator if kind == "labels" else None)
-    return keys | ({"data.label_map": spellings} if spellings else {})
-
-
-def resolved_names(examples: Examples) -> dict[str, Any]:
-    """Names in place of column numbers, and every column's kind. These already hold what the user gave."""
-    if "columns" not in examples.settings:
-        return {}
-    targets = examples.settings["target"]
-    return {
-        "data.target": targets if len(targets) > 1 else targets[0],
-        "data.columns": examples.settings["columns"],
-    }
 
 
 def shape_keys(preprocessing: ByColumn) -> dict[str, Any]:

@@ -62,6 +62,11 @@ class Diagnostics(ABC):
         """Whether zero is a fair guess at the human error. Otherwise the best baseline stands in for it."""
         return False
 
+    @property
+    def dev_is_drawn_at_random(self) -> bool:
+        """Whether a dev set that was carved is a random sample, and so like train by construction."""
+        return True
+
     @abstractmethod
     def study(self, prepared: Prepared) -> Stored:
         """The `baseline` stage. It must not depend on any setting of the network or its training."""

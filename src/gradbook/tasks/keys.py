@@ -22,7 +22,7 @@ def keys_of(section: str, *parts: type[Section]) -> frozenset[str]:
 
 
 COMMON = (
-    dotted("data", "source path")
+    dotted("data", "source sample path")
     | dotted("split", "seed dev test train_dev")
     | dotted("train", "epochs batch_size examples optimizer optimizer_options learning_rate momentum")
     | dotted("train", "weight_decay clip_norm schedule schedule_options warmup patience callbacks")

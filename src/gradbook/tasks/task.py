@@ -46,6 +46,7 @@ class Task(ABC):
     metrics: ClassVar[Mapping[str, bool]]  # whether higher is better; the usual one first, and always `loss`
     offers: ClassVar[frozenset[str]] = frozenset({"predict", "overfit"})  # also sample, explain, attack, draw
     logged: ClassVar[tuple[str, ...]] = ("loss", "accuracy")  # dev scores for history.csv, beside the metric
+    learns_labels: ClassVar[bool] = True  # then no network that starts from its model is scored on its train
     most_scored: ClassVar[int] = 200_000  # training examples that `evaluate` scores
 
     def __init__(self, preprocessing: Preprocessing) -> None:
@@ -91,8 +92,9 @@ class Task(ABC):
     @classmethod
     def split(cls, examples: Examples, params: Params) -> Splits:
         from gradbook.data.splits import split_examples
+        from gradbook.tasks.learnt import without_learnt
 
-        return split_examples(examples, params.split)
+        return without_learnt(split_examples(examples, params.split), params.model)
 
     @classmethod
     @abstractmethod
@@ -115,8 +117,8 @@ class Task(ABC):
     def learner(self, params: Params) -> Learner:
         """The Keras half. Import it inside this method, so that other stages start fast."""
 
-    def overfit_rows(self, train: Arrays, count: int) -> np.ndarray:
-        """The batch that `check` overfits. Equal inputs may have different labels, which nothing could fit."""
+    def overfit_rows(self, train: Arrays, count: int, params: Params) -> np.ndarray:
+        """The batch that `check` overfits. Equal inputs may have two labels, which nothing could fit."""
         return np.sort(np.unique(train["example_hash"], return_index=True)[1])[:count]
 
     def decide(self, dev: Arrays, outputs: Arrays, params: Params) -> Decisions:

@@ -40,7 +40,7 @@ def check_project(project: Project) -> Iterator[str]:
             yield f"\nOverfitting one batch would prove nothing about {params.task}, so it is not tried."
             return
 
-        batch = take_rows(train, task.overfit_rows(train, BATCH))
+        batch = take_rows(train, task.overfit_rows(train, BATCH, params))
         losses = _overfit(task, _free_to_memorize(params), batch)
 
     fall = f"from {losses[0]:.3g} to {min(losses):.3g} in {len(losses)} steps"

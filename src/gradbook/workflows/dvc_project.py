@@ -17,7 +17,7 @@ from gradbook.params.loading import parse_yaml
 from gradbook.params.writing import params_text
 from gradbook.workflows.fingerprint import PACKAGE, setting, user_files
 from gradbook.workflows.project import Project
-from gradbook.workflows.stages import STAGES, Stage
+from gradbook.workflows.stages import STAGES, STUDY, Stage
 
 CHECKOUT = "src/gradbook"
 INSTALLED = ".gradbook/installed"  # a link, so that dvc.yaml and dvc.lock are the same on every machine
@@ -34,6 +34,10 @@ _IGNORED_BY_GIT = (
     "/reports/explanations/",
     "/reports/attack/",
     "/dvc_plots/",
+    "/predictions/",
+    "/samples/",
+    "/gallery.npz",  # embeddings of faces are personal data
+    "/.gallery.npz.lock",
 )
 
 
@@ -65,9 +69,15 @@ def refresh_pipeline(project: Project) -> bool:
     text = path.read_text(encoding="utf-8") if path.exists() else ""
     current = parse_yaml(text, "dvc.yaml") or {}
     stages = current.get("stages") or {}
-    if stages and "train" not in stages:  # a pipeline of the user's own making
+    if stages and not {"train", "study"} & stages.keys():  # a pipeline of the user's own making
         return False
-    if all(_ours(stages.get(name, {})) == stage for name, stage in wanted["stages"].items()):
+    unwanted = [
+        name
+        for name in (*STAGES, STUDY.name)
+        if name not in wanted["stages"]
+        and re.fullmatch(f"gradbook .*{name}", str(stages.get(name, {}).get("cmd")))
+    ]
+    if not unwanted and all(_ours(stages.get(name, {})) == stage for name, stage in wanted["stages"].items()):
         return False
     yaml = YAML()
     document = yaml.load(text) if stages else {"stages": {}}  # a round trip keeps the user's comments
@@ -76,7 +86,12 @@ def refresh_pipeline(project: Project) -> bool:
         for key in _ours(entry).keys() - stage.keys():
             del entry[key]
         entry.update(stage)
-    document.setdefault("plots", wanted["plots"])
+    for name in unwanted:
+        del document["stages"][name]
+    if "train" in wanted["stages"]:
+        document.setdefault("plots", wanted["plots"])
+    elif document.get("plots") == wanted["plots"]:
+        del document["plots"]
     written = io.StringIO()
     yaml.dump(document, written)
     partial = project.scratch / "dvc.yaml"
@@ -86,6 +101,14 @@ def refresh_pipeline(project: Project) -> bool:
     return True
 
 
+def lacks_study(project: Project) -> bool:
+    """Whether params.yaml has a study that dvc.yaml does not have yet."""
+    path = project.root / "dvc.yaml"
+    if not (project.params.study and path.exists()):
+        return False
+    return STUDY.name not in ((parse_yaml(path.read_bytes(), path.name) or {}).get("stages") or {})
+
+
 def _ours(entry: dict[str, Any]) -> dict[str, Any]:
     """A stage less what DVC's own commands add to it, such as `frozen`."""
     return {key: entry[key] for key in ("cmd", "deps", "params", "outs", "metrics", "plots") if key in entry}
@@ -93,7 +116,9 @@ def _ours(entry: dict[str, Any]) -> dict[str, Any]:
 
 def pipeline(project: Project) -> dict[str, Any]:
     code = CHECKOUT if (project.root / CHECKOUT).is_dir() else INSTALLED
-    stages = {name: _stage_entry(stage, project, code) for name, stage in STAGES.items()}
+    study = project.params.study
+    chosen = [*(() if study and study.alone else STAGES.values()), *([STUDY] if study else ())]
+    stages = {stage.name: _stage_entry(stage, project, code) for stage in chosen}
     curves = {"x": "epoch", "y": {"metrics/history.csv": ["loss", "val_loss"]}}
     return {
         "stages": stages if code == CHECKOUT else {"link": _LINK_STAGE, **stages},
@@ -103,13 +128,33 @@ def pipeline(project: Project) -> dict[str, Any]:
 
 def dependencies(stage: Stage, project: Project) -> list[str]:
     """The stage's inputs, and the user's own files that it reads."""
-    data, model = project.params.data, project.params.model
-    is_a_name = {"data.path": data.source != "files", "model.pretrained": not model.pretrained_folder}
-    keys = [key for key in stage.user_paths if not is_a_name.get(key)]
+    base = project.params
     # Named through DVC's `${key}`, so that a new path is followed even before dvc.yaml is rewritten.
-    paths = [f"${{{key}}}" for key in keys if setting(project.params, key)]
-    modules = user_files(project.params, stage, project.root)
-    return [*stage.inputs, *paths, *(path.relative_to(project.root).as_posix() for path in modules)]
+    paths = [f"${{{key}}}" for key in _path_keys(stage, base)]
+    arms = []
+    if stage is STUDY:
+        from gradbook.workflows.study.arms import arms_of
+
+        arms = [arm.params for arm in arms_of(base)]
+    paths += [
+        setting(arm, key)
+        for arm in arms
+        for key in _path_keys(stage, arm)
+        if setting(arm, key) != setting(base, key)
+    ]
+    modules = [path for params in (base, *arms) for path in user_files(params, stage, project.root)]
+    return [
+        *stage.inputs,
+        *dict.fromkeys([*paths, *(path.relative_to(project.root).as_posix() for path in modules)]),
+    ]
+
+
+def _path_keys(stage: Stage, params: Params) -> list[str]:
+    is_a_name = {
+        "data.path": params.data.source != "files",
+        "model.pretrained": not params.model.pretrained_folder,
+    }
+    return [key for key in stage.user_paths if setting(params, key) and not is_a_name.get(key)]
 
 
 def _stage_entry(stage: Stage, project: Project, code: str) -> dict[str, Any]:
@@ -118,8 +163,9 @@ def _stage_entry(stage: Stage, project: Project, code: str) -> dict[str, Any]:
     entry = {
         "cmd": f"gradbook --source {code} {stage.name}" if is_checkout else f"gradbook {stage.name}",
         "deps": [*after_link, *dependencies(stage, project), *(f"{code}/{part}" for part in stage.code)],
-        "params": list(stage.params),
-        "outs": list(stage.outputs),
+        # DVC cannot watch a key that is absent. The report watches the whole file, to notice a new study.
+        "params": [{"params.yaml": None}] if stage.name in ("report", STUDY.name) else list(stage.params),
+        "outs": [*stage.outputs, *({path: {"cache": False}} for path in stage.kept)],
         "metrics": [{path: {"cache": False}} for path in stage.metrics],
         "plots": [{path: {"cache": False, "x": "epoch", "y": "val_loss"}} for path in stage.plots],
     }

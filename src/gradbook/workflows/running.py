@@ -6,6 +6,8 @@ import logging
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -16,21 +18,22 @@ from filelock import FileLock, Timeout
 
 from gradbook.errors import GradbookError
 from gradbook.params import load_params
-from gradbook.workflows.dvc_project import dependencies, refresh_pipeline
+from gradbook.workflows.dvc_project import dependencies, lacks_study, refresh_pipeline
 from gradbook.workflows.fingerprint import PACKAGE, files_below, setting
 from gradbook.workflows.project import Layout, Project, worker_suffix
-from gradbook.workflows.stages import STAGES, Stage
+from gradbook.workflows.stages import STAGES, STUDY, Stage
 
 logger = logging.getLogger(__name__)
 
 
 def run_stage(name: str) -> None:
-    stage, under_dvc = STAGES[name], "DVC_STAGE" in os.environ
+    stage, under_dvc = STAGES.get(name, STUDY), "DVC_STAGE" in os.environ
     Project.here().scratch.mkdir(exist_ok=True)
     if under_dvc:
         _stop_with_parent()
     with _exclusive(Layout(Path.cwd()).scratch / f"stage{worker_suffix()}.lock"):
         project = Project.here()  # read again: the wait for the lock may have been long
+        study_was_missing = lacks_study(project)
         if (project.root / "dvc.yaml").exists() and refresh_pipeline(project):
             logger.info("dvc.yaml now lists what params.yaml depends on. Commit it with the rest.")
         sources = _modification_times(stage, project) if under_dvc else {}
@@ -42,6 +45,11 @@ def run_stage(name: str) -> None:
                 _publish(stage, out, project)
         if hasattr(module, "finish"):
             module.finish(project)
+    # DVC read dvc.yaml before the study was in it, so this once it falls to us.
+    if under_dvc and study_was_missing and not lacks_study(project):
+        command = [sys.executable, "-m", "gradbook", "--source", str(PACKAGE), STUDY.name]
+        if status := subprocess.run(command).returncode:
+            sys.exit(status)
 
 
 def _stop_with_parent() -> None:

@@ -15,6 +15,7 @@ class Stage:
     outputs: tuple[str, ...] = ()  # kept by DVC
     metrics: tuple[str, ...] = ()  # kept by git, and shown by `dvc metrics`
     plots: tuple[str, ...] = ()  # kept by git
+    kept: tuple[str, ...] = ()  # kept by git, and neither of those
     user_code: tuple[str, ...] = ()  # keys that may name the user's modules
     user_paths: tuple[str, ...] = ()  # keys that may name the user's files
 
@@ -24,6 +25,7 @@ _CATALOG = ("networks/__init__.py", "networks/catalog.py")  # tasks check params
 _FITTING = ("workflows/fitting.py", "workflows/fitter.py", "workflows/continuation.py")
 _KERAS = (*_TASKS, "nn", "explain", "networks", "training", "shipping", *_FITTING)
 _ILLUSTRATING = ("workflows/illustrations.py", "workflows/subject.py")
+_HEALTH = ("workflows/health.py",)
 _MODEL_CODE = ("model.architecture", "train.loss", "train.callbacks", "evaluate.metric")
 
 _IN_ORDER = (
@@ -53,7 +55,14 @@ _IN_ORDER = (
     ),
     Stage(
         "evaluate",
-        code=(*_KERAS, "analysis", *_ILLUSTRATING, "workflows/revisions.py", "workflows/evaluate.py"),
+        code=(
+            *_KERAS,
+            "analysis",
+            *_HEALTH,
+            *_ILLUSTRATING,
+            "workflows/revisions.py",
+            "workflows/evaluate.py",
+        ),
         params=("task", "seed", "augment", "model", "train", "evaluate"),
         inputs=("data/prepared", "models"),
         outputs=("reports/evaluation",),
@@ -90,3 +99,21 @@ _IN_ORDER = (
     ),
 )
 STAGES = {stage.name: stage for stage in _IN_ORDER}
+
+# In dvc.yaml only while params.yaml has the section. It prepares its own data, since arms may differ in that.
+STUDY = Stage(
+    "study",
+    code=(
+        *_KERAS,
+        "analysis",
+        "report",
+        *_HEALTH,
+        "workflows/prepare.py",
+        "workflows/search",
+        "workflows/study",
+    ),
+    params=(*STAGES["report"].params, "study"),
+    kept=("reports/study/results.json", "reports/study/table.csv", "reports/study/figure.svg"),
+    user_code=_MODEL_CODE,
+    user_paths=(*STAGES["prepare"].user_paths, "train.continue_from"),
+)

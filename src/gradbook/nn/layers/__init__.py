@@ -1,40 +1,67 @@
 """Layers. Each takes the arguments of the Keras layer that it stands in for."""
 
+from gradbook.nn.layers.attention import AdditiveAttention
 from gradbook.nn.layers.augmentation import RandomBrightness, RandomContrast, RandomCutout
 from gradbook.nn.layers.batch_norm import BatchNorm
 from gradbook.nn.layers.blocks import InceptionBlock, ResidualBlock
+from gradbook.nn.layers.boxes import DecodeBoxes, RandomBoxWarp
 from gradbook.nn.layers.columns import ColumnEmbedding, MemberScale, PiecewiseLinear
+from gradbook.nn.layers.distortion import RandomDistortion, RandomTurns
 from gradbook.nn.layers.dropout import Dropout
 from gradbook.nn.layers.example_norms import GroupNorm, InstanceNorm, LayerNorm
 from gradbook.nn.layers.geometry import RandomCrop, RandomFlip, RandomResizedCrop, RandomRotation, RandomShift
 from gradbook.nn.layers.mixup import Mixup
 from gradbook.nn.layers.ngram_bag import NgramBag
+from gradbook.nn.layers.padding import MaskedPooling, RealSteps, ZeroPadded
 from gradbook.nn.layers.power_norm import SignedRoot
 from gradbook.nn.layers.prelu import PReLU
+from gradbook.nn.layers.recent_tokens import NgramEmbedding, TokenShift
+from gradbook.nn.layers.recurrent import RecurrentStack
+from gradbook.nn.layers.siamese import PairClassifier, UnitNorm
+from gradbook.nn.layers.skips import CropLike
 from gradbook.nn.layers.standardize import Standardize
+from gradbook.nn.layers.token_embeddings import PositionEmbedding, TiedEmbedding
+from gradbook.nn.layers.transformer import TransformerBlock
 
 __all__ = [
+    "AdditiveAttention",
     "BatchNorm",
     "ColumnEmbedding",
+    "CropLike",
+    "DecodeBoxes",
     "Dropout",
     "GroupNorm",
     "InceptionBlock",
     "InstanceNorm",
     "LayerNorm",
+    "MaskedPooling",
     "MemberScale",
     "Mixup",
     "NgramBag",
+    "NgramEmbedding",
     "PReLU",
+    "PairClassifier",
     "PiecewiseLinear",
+    "PositionEmbedding",
+    "RandomBoxWarp",
     "RandomBrightness",
     "RandomContrast",
     "RandomCrop",
     "RandomCutout",
+    "RandomDistortion",
     "RandomFlip",
     "RandomResizedCrop",
     "RandomRotation",
     "RandomShift",
+    "RandomTurns",
+    "RealSteps",
+    "RecurrentStack",
     "ResidualBlock",
     "SignedRoot",
     "Standardize",
+    "TiedEmbedding",
+    "TokenShift",
+    "TransformerBlock",
+    "UnitNorm",
+    "ZeroPadded",
 ]

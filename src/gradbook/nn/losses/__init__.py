@@ -19,13 +19,26 @@ from gradbook.nn.losses.basic import (
     SparseCategoricalCrossentropy,
     match_shape,
 )
+from gradbook.nn.losses.brier import Brier
+from gradbook.nn.losses.dice import Dice
+from gradbook.nn.losses.metric_learning import ContrastiveLoss, TripletLoss
+from gradbook.nn.losses.tokens import masked_crossentropy, masked_sum, token_crossentropy
+from gradbook.nn.losses.yolo import YoloLoss
 
 __all__ = [
     "BinaryCrossentropy",
+    "Brier",
     "CategoricalCrossentropy",
+    "ContrastiveLoss",
+    "Dice",
     "Huber",
     "MeanAbsoluteError",
     "MeanSquaredError",
     "SparseCategoricalCrossentropy",
+    "TripletLoss",
+    "YoloLoss",
+    "masked_crossentropy",
+    "masked_sum",
     "match_shape",
+    "token_crossentropy",
 ]
