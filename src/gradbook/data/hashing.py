@@ -46,9 +46,7 @@ def hash_examples(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
     """Of each example's inputs; and of its identity, which setting a column to `ignore` leaves alone."""
     inputs = np.zeros(len(examples), np.uint64)
     for name in examples.media:
-        items = examples.items(name)
-        hashes = parallel_map(_hash_item, items) if items.dtype == object else list(map(_hash_item, items))
-        inputs = mix(inputs, np.array(hashes, np.uint64))
+        inputs = mix(inputs, hash_items(examples.items(name)))
     identity = inputs
     for name in examples.table.columns:
         if name not in examples.media and (name in examples.inputs or name in examples.ignored):
@@ -56,6 +54,12 @@ def hash_examples(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
             identity = mix(identity, column)
             inputs = mix(inputs, column) if name in examples.inputs else inputs
     return inputs, identity
+
+
+def hash_items(items: np.ndarray) -> np.ndarray:
+    """Of each image or clip: its file's bytes, or its array's."""
+    hashes = parallel_map(_hash_item, items) if items.dtype == object else list(map(_hash_item, items))
+    return np.array(hashes, np.uint64)
 
 
 def _hash_item(item: Any) -> int:

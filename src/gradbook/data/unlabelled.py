@@ -24,7 +24,10 @@ def set_unlabelled_aside(examples: Examples) -> Examples:
 
 
 def with_unlabelled(splits: Splits, params: SplitParams) -> Splits:
-    """`splits` with one more part: the rows set aside that training may see. No other part changes."""
+    """`splits` with one more part: the rows set aside that training may see. No other row moves.
+
+    The `unlabelled` setting of train counts them.
+    """
     if splits.train.unlabelled is None:
         return splits
     spare = replace(splits.train, selection=splits.train.unlabelled)
@@ -53,4 +56,23 @@ def with_unlabelled(splits: Splits, params: SplitParams) -> Splits:
     if not len(rows := order[~barred[order]]):
         return replace(splits, notes=notes)
     part = Split(spare.take(rows), "no target; never scored", {"example_hash": inputs[rows]}, identity[rows])
-    return replace(splits, parts=splits.parts | {UNLABELLED: part}, notes=notes)
+    counted = replace(splits.train, settings={**splits.train.settings, UNLABELLED: len(rows)})
+    parts = {"train": replace(splits.parts["train"], examples=counted), UNLABELLED: part}
+    return replace(splits, parts=splits.parts | parts, notes=notes)
+
+
+def with_unlabelled_in_train(splits: Splits, params: SplitParams) -> Splits:
+    """For a task that learns from no labels, but is scored where there are some."""
+    splits = with_unlabelled(splits, params)
+    parts = dict(splits.parts)
+    if (spare := parts.pop(UNLABELLED, None)) is None:
+        return splits
+    train = parts["train"]
+    identity = np.concatenate([train.identity, spare.identity])
+    order = np.argsort(mix(identity, 0), kind="stable")
+    rows = np.concatenate([train.examples.selection, spare.examples.selection])[order]  # type: ignore[arg-type]
+    arrays = {
+        name: np.concatenate([train.arrays[name], array])[order] for name, array in spare.arrays.items()
+    }
+    parts["train"] = Split(replace(train.examples, selection=rows), train.origin, arrays, identity[order])
+    return replace(splits, parts=parts)

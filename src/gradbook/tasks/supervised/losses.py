@@ -30,13 +30,14 @@ class TargetLoss:
             raise GradbookError(f'No training example has a value of "{head.target.column}".')
         # Dividing by the share that is known, not by each batch's count, weighs every label alike.
         self.known_share = float(known.mean())
+        self.masks = self.known_share < 1 or bool(params.train.pseudo_labels)
         self.weights = _class_weights(head, train_truth, params.train.class_weight)
 
         name = loss_name(params, head)
         code = UserCode.of(params.train.loss or name)
-        self.by_label = head.target.kind == "labels" and (self.known_share < 1 or self.weights is not None)
+        self.by_label = head.target.kind == "labels" and (self.masks or self.weights is not None)
         if code.module:
-            separable = self.known_share < 1 or self.weights is not None
+            separable = self.masks or self.weights is not None
             self.loss = _user_loss(code, head, 1 if self.by_label else head.units, separable)
             if params.train.label_smoothing and head.target.classes:
                 self.loss = _smoothed(self.loss, head, params.train.label_smoothing)
@@ -60,7 +61,7 @@ class TargetLoss:
             truth, logits, share = ops.reshape(truth, (-1,)), ops.reshape(logits, (-1, 1)), share / head.units
 
         weights = None
-        if self.known_share < 1:
+        if self.masks:
             known = ops.logical_not(ops.isnan(truth)) if head.target.kind == "number" else truth >= 0
             truth, weights = ops.where(known, truth, ops.zeros_like(truth)), ops.cast(known, "float32")
         if self.weights is not None:
@@ -103,6 +104,12 @@ def _named_loss(name: str, head: Head, smoothing: float, options: dict[str, Any]
     if not head.target.classes:
         make = {"mse": losses.MeanSquaredError, "mae": losses.MeanAbsoluteError, "huber": losses.Huber}[name]
         return call_with_options(make, KEY, **options).call
+    if name == "brier":
+        multi_label = head.target.kind == "labels"
+        brier = call_with_options(
+            losses.Brier, KEY, multi_label=multi_label, label_smoothing=smoothing, **options
+        )
+        return brier.call if multi_label else _on_one_hot(brier.call, head.units)
     options = {"from_logits": True, "label_smoothing": smoothing} | options
     if head.target.kind == "labels":
         make = keras.losses.BinaryFocalCrossentropy if name == "focal" else losses.BinaryCrossentropy

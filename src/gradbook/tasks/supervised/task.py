@@ -10,14 +10,13 @@ import numpy as np
 from gradbook.errors import GradbookError, suggestion
 from gradbook.params.data import SharedData, SplitParams
 from gradbook.params.encoders import EncoderAugment, EncoderData, EncoderModel, EncoderTrain
-from gradbook.params.loading import with_changes
 from gradbook.params.model import SharedAugment, SharedModel
 from gradbook.params.train import SharedTrain
-from gradbook.params.unlabelled import UnlabelledAugment, UnlabelledData, UnlabelledModel, UnlabelledTrain
 from gradbook.params.user_code import UserCode
 from gradbook.tasks.keys import dotted, keys_of, refuse_unheeded
 from gradbook.tasks.supervised.heads import Head, head_for
 from gradbook.tasks.supervised.scores import LOWER_IS_BETTER, mean_of_defined
+from gradbook.tasks.supervised.unlabelled import check_pseudo_labels, pseudo_label_recipe
 from gradbook.tasks.supervised.user_metric import UserMetric
 from gradbook.tasks.supervised.validation import refuse_ignored_keys
 from gradbook.tasks.task import Decisions, Settings, Task
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
 
     from gradbook.data.examples import Examples
     from gradbook.data.prepared import Arrays
+    from gradbook.data.splits import Splits
     from gradbook.features.by_column import ByColumn
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
@@ -41,11 +41,11 @@ class Supervised(Task):
     """
 
     keys = (
-        keys_of("data", SharedData, EncoderData, UnlabelledData)
+        keys_of("data", SharedData, EncoderData)
         | dotted("split", SplitParams.model_fields)
-        | keys_of("augment", SharedAugment, EncoderAugment, UnlabelledAugment)
-        | keys_of("model", SharedModel, EncoderModel, UnlabelledModel)
-        | keys_of("train", SharedTrain, EncoderTrain, UnlabelledTrain)
+        | keys_of("augment", SharedAugment, EncoderAugment)
+        | keys_of("model", SharedModel, EncoderModel)
+        | keys_of("train", SharedTrain, EncoderTrain)
     )
     offers = Task.offers | {"explain", "attack"}
     preprocessing: ByColumn
@@ -57,16 +57,9 @@ class Supervised(Task):
 
     @classmethod
     def survey(cls, params: Params, given: Settings) -> tuple[Examples, Params]:
-        from gradbook.data.reading import read_source, settle_examples
-        from gradbook.tasks.by_column import reading_keys, resolved_names
+        from gradbook.data.reading import survey_examples
 
-        examples = read_source(params)
-        is_regression = next(iter(examples.targets.values())) == "number"
-        inferred = reading_keys(examples, params) | {
-            "task": "regression" if is_regression else "classification"
-        }
-        params = with_changes(params, inferred | given | resolved_names(examples))
-        return settle_examples(examples, params), params
+        return survey_examples(params, given)
 
     def suggest_pretrained(self, params: Params, train: Examples) -> str | None:
         from gradbook.tasks.supervised.defaults import suggest_pretrained
@@ -206,6 +199,37 @@ class Supervised(Task):
 
 class Classification(Supervised):
     """Binary, multi-class and multi-label."""
+
+    keys = Supervised.keys | dotted("train", "pseudo_labels pseudo_confidence")
+
+    def suggest(self, params: Params, train: Examples) -> Settings:
+        recipe = super().suggest(params, train)
+        return recipe | pseudo_label_recipe(recipe, self.preprocessing, params, len(train))
+
+    def account(self, params: Params) -> Iterator[tuple[str, str]]:
+        yield from super().account(params)
+        if params.train.pseudo_labels:
+            yield (
+                "no label",
+                "the network labels such rows itself, and learns from them (train.pseudo_labels)",
+            )
+
+    @classmethod
+    def split(cls, examples: Examples, params: Params) -> Splits:
+        from gradbook.data.unlabelled import with_unlabelled
+
+        return with_unlabelled(super().split(examples, params), params.split)
+
+    def validate(self, params: Params) -> None:
+        super().validate(params)
+        check_pseudo_labels(params, self.preprocessing)
+
+    def learner(self, params: Params) -> Learner:
+        if not params.train.pseudo_labels:
+            return super().learner(params)
+        from gradbook.tasks.supervised.pseudo_labels import PseudoLabelling
+
+        return PseudoLabelling(self.preprocessing.features, self.heads, params)
 
 
 class Regression(Supervised):

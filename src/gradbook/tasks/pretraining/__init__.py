@@ -1,0 +1,1 @@
+"""Self-supervised pretraining on images: two views of each must find one another."""
