@@ -6,6 +6,8 @@ from pydantic import PositiveInt
 
 from gradbook.params.section import Section, key
 
+TRAINED_JUDGE = "trained"
+
 
 class GenerationData(Section):
     pass
@@ -22,7 +24,7 @@ class GenerationModel(Section):
         None, "width of each of the discriminator's stages; null suits the input", min_length=1, rare=True
     )
     judge: str = key(
-        "trained",
+        TRAINED_JUDGE,
         "whose features judge samples: trained, timm/resnet18.a1_in1k, or a folder of such weights",
         min_length=1,
         rare=True,
@@ -36,6 +38,10 @@ class GenerationTrain(Section):
     discriminator_steps: int = key(1, "its steps for each of the generator's", ge=1, le=20, rare=True)
     discriminator_rate: float = key(1.0, "its multiple of train.learning_rate", gt=0, rare=True)
     generator_average: float = key(
-        0.999, "momentum of the average of its weights, which is what is kept; 0 for none", ge=0, lt=1, rare=True
+        0.999,
+        "momentum of the average of its weights, which is what is kept; 0 for none",
+        ge=0,
+        lt=1,
+        rare=True,
     )
     passes: int = key(1, "passes over the training set that count as one epoch", ge=1, rare=True)

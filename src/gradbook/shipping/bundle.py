@@ -1,4 +1,4 @@
-"""The layout of models/: model.keras, bundle.json, and the weights of any further seeds.
+"""The layout of models/: model.keras, bundle.json, any companions, and the weights of any further seeds.
 
 Nothing in it is a pickle, and loading it imports no module that it names.
 """
@@ -10,7 +10,7 @@ import importlib.util
 import json
 import sys
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +29,8 @@ from gradbook.training.startup import import_keras
 if TYPE_CHECKING:
     import keras
 
+    from gradbook.tasks.learner import Learner
+
 FORMAT_VERSION = 1
 SNAPSHOTS = "snapshots.npz"
 
@@ -40,6 +42,7 @@ def write_bundle(
     model: keras.Model,
     weights_per_run: Sequence[Sequence[np.ndarray]],
     decisions_per_run: Sequence[Decisions],
+    companions: Mapping[str, keras.Model] | None = None,
 ) -> None:
     """Weights are as from `model.get_weights()`."""
     from gradbook.networks.user_network import foreign_modules
@@ -47,6 +50,8 @@ def write_bundle(
 
     model.set_weights(weights_per_run[0])
     save_model(model, folder / "model.keras")
+    for name, network in (companions or {}).items():
+        save_model(network, folder / f"{name}.keras")
     for run, weights in enumerate(weights_per_run[1:], start=1):
         np.savez(_weights_path(folder, run), *weights, allow_pickle=False)
 
@@ -59,6 +64,7 @@ def write_bundle(
         "task": params.task,
         "classes": {target.column: target.classes for target in task.preprocessing.targets if target.classes},
         "decisions": list(decisions_per_run),
+        "companions": list(companions or ()),
         "modules": foreign_modules(model),
         "pretrained_revision": hub_revision(params.model),
         "versions": {name: importlib.metadata.version(name) for name in packages},
@@ -79,7 +85,7 @@ def _weights_path(folder: Path, run: int) -> Path:
 
 
 class Bundle:
-    """What `train` wrote. Only `model` and `runs` import Keras.
+    """What `train` wrote. Only `model`, `learner` and `runs` import Keras.
 
     `project_params` are those of the project that the user is working in. The module of its
     `model.architecture` is theirs, so it is imported.
@@ -130,6 +136,17 @@ class Bundle:
 
     @cached_property
     def model(self) -> keras.Model:
+        return self._load("model")
+
+    @cached_property
+    def learner(self) -> Learner:
+        """Kept, with its companions and what it has traced."""
+        _ = self.model  # starts Keras on the model's own backend
+        learner = self.task.learner(self.params)
+        learner.companions = {name: self._load(name) for name in self.summary.get("companions", ())}
+        return learner
+
+    def _load(self, network: str) -> keras.Model:
         backend = self.params.train.backend  # another would load it too, but round differently
         import_keras(backend if importlib.util.find_spec(backend) else "tensorflow")
         import keras
@@ -138,7 +155,7 @@ class Bundle:
         from gradbook.networks.user_network import custom_objects
 
         self.task.learner(self.params)  # TEMPORARY: registers layers that nn does not export yet
-        path, modules = self.folder / "model.keras", list(self.summary["modules"])
+        path, modules = self.folder / f"{network}.keras", list(self.summary["modules"])
         if self.project_params and (code := user_architecture(self.project_params.model)):
             code.load("model.architecture")
             modules.append(code.module)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +16,6 @@ from gradbook.shipping.bundle import Bundle
 
 if TYPE_CHECKING:
     import keras
-
-    from gradbook.tasks.learner import Learner
 
 
 class Predictor:
@@ -65,7 +62,7 @@ class Predictor:
         for name, (value, least) in limits.items():
             if value is not None and not least <= value < math.inf:
                 raise GradbookError(f"The {name} is {value}, but it must be a number from {least} up.")
-        learner = self._learner
+        learner = self.bundle.learner
         from gradbook.tasks.learner import Order
 
         name = None if class_name is None else str(class_name)
@@ -78,14 +75,9 @@ class Predictor:
     def answer(self, examples: Examples) -> pd.DataFrame:
         task, decisions = self.bundle.task, self.bundle.decisions
         return task.answer(
-            examples, lambda arrays: task.predictions(self._learner.infer(self.model, arrays), decisions)
+            examples,
+            lambda arrays: task.predictions(self.bundle.learner.infer(self.model, arrays), decisions),
         )
-
-    @cached_property
-    def _learner(self) -> Learner:
-        """Kept, with what it has traced."""
-        _ = self.model  # starts Keras on the model's own backend
-        return self.bundle.task.learner(self.bundle.params)
 
 
 def _params_here() -> Params | None:

@@ -1,9 +1,10 @@
 """The half of a task that needs Keras: its network, what training minimizes, and inference."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 
 import keras
 import numpy as np
@@ -24,10 +25,27 @@ class Order:
     length: int | None = None
 
 
+Fit = Callable[[str, "Learner", Arrays, int], keras.Model]
+"""Trains a learner's network, under a name, on some arrays, for so many epochs. No param has a say in it."""
+
+
 class Learner(ABC):
+    companions: Mapping[str, keras.Model] = MappingProxyType({})  # set by the fitter, or from the bundle
+
+    def make_companions(self, train: Arrays, fit: Fit) -> Mapping[str, keras.Model]:
+        """Networks that `infer` needs beside the model, such as a judge. All seeds share them.
+
+        They are made first, from the whole train split, and saved in models/ under their names.
+        """
+        return {}
+
     @abstractmethod
     def network(self, train: Arrays) -> keras.Model:
         """A built model under the current dtype policy. It may look at `train`, to whiten a stem."""
+
+    def widened(self, train: Arrays, prepared: Prepared) -> Arrays:
+        """`train`, with any further rows that only the trainer may see."""
+        return train
 
     def precompute(self, model: keras.Model, arrays: Arrays, training: bool) -> Arrays:
         """`arrays`, with inputs replaced by whatever `model` makes of them alike in every epoch.

@@ -32,6 +32,7 @@ class Update:
     optimizer: keras.Optimizer
     loss: Callable[[Batch], Loss]  # written in keras.ops; the batch size may be unknown while tracing
     tallies: Sequence[str] = ()  # the names in `Loss.tallies`
+    after: Callable[[], None] = lambda: None  # runs after each of its steps, as to average weights
 
 
 @dataclass(frozen=True)

@@ -97,6 +97,7 @@ class Steps:
     def _take_updates(self, batch: Batch) -> None:
         for update in self._updates:
             update.optimizer.apply(self._gradients(update, batch)[0], update.variables)
+            update.after()
 
     def _gradients(self, update: Update, batch: Batch) -> tuple[list, Tensor]:
         """This replica's part of the gradient, and the count. Accumulation divides by the count later."""
@@ -127,6 +128,7 @@ class Steps:
 
         def apply() -> None:
             update.optimizer.apply([total / ops.maximum(count, 1e-30) for total in sums], update.variables)
+            update.after()
             for accumulator in (count, *sums):
                 accumulator.assign(ops.zeros(accumulator.shape))
 

@@ -32,7 +32,7 @@ class DivergedError(GradbookError):
 class Ending(TypedDict):
     """The last epoch's state, before a callback put better weights in its place."""
 
-    weights: list[np.ndarray]
+    weights: list[np.ndarray]  # the model's, then those of the objective's own layers
     optimizers: list[np.ndarray]
     generators: list[np.ndarray]
     history: list[dict[str, float]]
@@ -60,7 +60,9 @@ class Trainer:
         self._sampler = objective.sampler
         self._feed = choose_feed(train)
         self._steps = Steps(engine, model, objective)
-        self._optimizer = model.optimizer = objective.updates[0].optimizer
+        main = next((each for each in objective.updates if each.name == "loss"), objective.updates[0])
+        self._optimizer = model.optimizer = main.optimizer
+        self._weights = [each for owner in (model, *objective.layers) for each in owner.weights]
         self._initial = _values(self._steps.state)
         self._generators = [each for each in self._steps.state if each.name == "seed_generator_state"]
         optimizers = {update.name: update.optimizer for update in objective.updates}.values()
@@ -104,7 +106,7 @@ class Trainer:
                             "Stopped. Run it again to carry on from here." if checkpoint else "Stopped."
                         )
                         raise KeyboardInterrupt
-        groups = (self.model.weights, self._moments, self._generators)
+        groups = (self._weights, self._moments, self._generators)
         weights, moments, generators = map(_values, groups)
         self._optimizer.finalize_variable_values(self.model.trainable_weights)
         hooks.call("on_train_end", dict(record.history[-1]))
@@ -199,7 +201,7 @@ class Trainer:
 
     def _carry_on(self, earlier: Ending) -> Record:
         for variables, values in (
-            (self.model.weights, earlier["weights"]),
+            (self._weights, earlier["weights"]),
             (self._moments, earlier["optimizers"]),
         ):
             if [tuple(each.shape) for each in variables] != [each.shape for each in values]:

@@ -55,8 +55,7 @@ def evaluate(project: Project, out: Layout) -> None:
     limits = params.evaluate.constraints
     measured = scores["dev"] | {SIZE: (project.models / "model.keras").stat().st_size / 1e6}
     if LATENCY in limits:
-        learner = task.learner(bundle.params)
-        measured[LATENCY] = latency_ms(lambda row: learner.infer(bundle.model, row), splits["dev"])
+        measured[LATENCY] = latency_ms(lambda row: bundle.learner.infer(bundle.model, row), splits["dev"])
     constraints = check_constraints(limits, measured)
     write_json(out.reports / "constraints.json", [asdict(constraint) for constraint in constraints])
     lasting = [constraint for constraint in constraints if constraint.name != LATENCY]
@@ -97,11 +96,10 @@ def finish(project: Project) -> None:
 
 def predict_runs(bundle: Bundle, splits: Mapping[str, Arrays]) -> dict[str, list[Arrays]]:
     """By split, each seed's predictions."""
-    learner = bundle.task.learner(bundle.params)
     runs: dict[str, list[Arrays]] = {split: [] for split in splits}
     for decisions in bundle.runs():
         for split, arrays in splits.items():
-            outputs = learner.infer(bundle.model, arrays)
+            outputs = bundle.learner.infer(bundle.model, arrays)
             if not all(np.isfinite(array).all() for array in outputs.values()):
                 raise GradbookError(f"The network's outputs on {split} overflow. Lower train.learning_rate.")
             runs[split].append(bundle.task.predictions(outputs, decisions))
@@ -158,7 +156,7 @@ def _for_the_report(
     from gradbook.workflows.illustrations import augmented_examples, error_heat
 
     task, model = bundle.task, bundle.model
-    learner, measure = task.learner(bundle.params), task.diagnostics(params).measure
+    learner, measure = bundle.learner, task.diagnostics(params).measure
     predictions = {split: runs[split][0] for split in splits if split != "test"}
     if bundle.params.train.examples:  # wrong labels are sought in all of train, trained on or not
         train = take_rows(prepared.arrays("train"), task.scored_rows(prepared.arrays("train")))
@@ -217,7 +215,7 @@ def _learning_curve(params: Params, prepared: Prepared, measure: Measure) -> lis
         task, splits = trained.task, _scored_splits(trained.task, smaller, prepared, test=False)
         point: dict[str, Any] = {"examples": examples}
         for split in ("train", "dev"):
-            outputs = task.learner(smaller).infer(trained.model, splits[split])
+            outputs = trained.learner.infer(trained.model, splits[split])
             predictions = task.predictions(outputs, trained.runs[0].decisions)
             found = rung(task, params, measure, splits[split], [predictions])
             point[split] = found and found.error

@@ -10,14 +10,16 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from gradbook.data.prepared import Arrays
+from gradbook.data.prepared import Arrays, Prepared
 from gradbook.errors import GradbookError
 from gradbook.nn.callbacks import EarlyStopping
 from gradbook.params import Params
 from gradbook.params.user_code import UserCode
+from gradbook.tasks.learner import Learner
 from gradbook.tasks.task import Decisions, Task
 from gradbook.training.checkpoints import Checkpoint, unpack
 from gradbook.training.engines.engine import Engine
+from gradbook.training.objective import Objective
 from gradbook.training.trainer import Ending, Trainer
 
 logger = logging.getLogger(__name__)
@@ -41,19 +43,34 @@ class Fitter:
     """Holds the network twice: in training precision under the trainer, and in float32 to judge and keep."""
 
     def __init__(
-        self, params: Params, task: Task, engine: Engine, policy: str, train: Arrays, dev: Arrays
+        self,
+        params: Params,
+        task: Task,
+        engine: Engine,
+        policy: str,
+        train: Arrays,
+        dev: Arrays,
+        prepared: Prepared | None = None,
+        scratch: Path | None = None,
     ) -> None:
-        self._params, self._task, self._engine = params, task, engine
+        """`prepared` is what `train` was taken from. The checkpoints of companions go in `scratch`."""
+        self._params, self._task, self._engine, self._policy = params, task, engine, policy
         self._train = train
-        self._learner = task.learner(params)
+        self.learner = learner = task.learner(params)
+        chain, began = _Chain(engine, scratch), time.perf_counter()
+        learner.companions = learner.make_companions(
+            prepared.arrays("train") if prepared else train, chain.fit
+        )
+        self._setup = time.perf_counter() - began + chain.earlier_seconds  # the first run is charged with it
         self.model = self._network(params.seed, "float32")
         began = time.perf_counter()
-        fed = self._learner.precompute(self.model, train, training=True)
-        self._dev = self._learner.precompute(self.model, dev, training=False)
-        self._precomputing = time.perf_counter() - began  # the first run to train is charged with it
-        with engine.scope(), _dtype_policy(policy):
-            model = self._network(params.seed, policy)
-            objective = self._learner.objective(model, fed)
+        widened = learner.widened(train, prepared) if prepared else train
+        self._fed = fed = learner.precompute(self.model, widened, training=True)
+        self._dev = self.learner.precompute(self.model, dev, training=False)
+        self._setup += time.perf_counter() - began
+        with engine.scope():
+            model, objective = self._built(params.seed)
+        self._own_layers = objective.layers
         used = [each.name for each in task.preprocessing.features]
         used += [each.name for each in task.preprocessing.targets]
         arrays = {name: array for name, array in fed.items() if name in used or name not in train}
@@ -75,12 +92,12 @@ class Fitter:
 
         train, seed = self._params.train, self._params.seed + index
         if index:
-            self._trainer.reset()
-            self._trainer.model.set_weights(self._network(seed, "float32").get_weights())
+            self._start_afresh(seed)
         metric, higher_is_better = self._task.metric(self._params)
         mode = "max" if higher_is_better else "min"
-        stopping = EarlyStopping(f"val_{metric}", patience=train.patience, mode=mode, tie_breaker="val_loss")
-        snapshots = _Snapshots(lambda: self._learner.snapshot(self.model))
+        ties = "val_loss" if "loss" in self._task.logged else None
+        stopping = EarlyStopping(f"val_{metric}", patience=train.patience, mode=mode, tie_breaker=ties)
+        snapshots = _Snapshots(lambda: self.learner.snapshot(self.model))
         # Early stopping goes first, so that a callback such as weight averaging has the last word.
         callbacks = [
             *([] if train.patience is None else [stopping]),
@@ -93,8 +110,8 @@ class Fitter:
             seed, train.epochs, callbacks, self._validate, checkpoint, label, earlier
         )
 
-        outputs = self._learner.infer(self._current(), self._dev)
-        setup, self._precomputing = self._precomputing, 0.0
+        outputs = self.learner.infer(self._current(), self._dev)
+        setup, self._setup = self._setup, 0.0
         run = Run(
             weights=self.model.get_weights(),
             kept_epochs=record.epoch if train.patience is None else stopping.best_epoch + 1,
@@ -115,10 +132,24 @@ class Fitter:
             finished.write(vars(run))
         return run
 
+    def _built(self, seed: int) -> tuple[keras.Model, Objective]:
+        model = self._network(seed, self._policy)
+        with _dtype_policy(self._policy):
+            return model, self.learner.objective(model, self._fed)
+
+    def _start_afresh(self, seed: int) -> None:
+        """As if built from `seed`, a discriminator included, but keeping the trace."""
+        self._trainer.reset()
+        model, objective = self._built(seed)
+        for ours, fresh in zip(
+            [self._trainer.model, *self._own_layers], [model, *objective.layers], strict=True
+        ):
+            ours.set_weights(fresh.get_weights())
+
     def _network(self, seed: int, policy: str) -> keras.Model:
         keras.utils.set_random_seed(seed)
         with _dtype_policy(policy):
-            return self._learner.network(self._train)
+            return self.learner.network(self._train)
 
     def _user_callbacks(self) -> Iterator[keras.callbacks.Callback]:
         for code in map(UserCode.of, self._params.train.callbacks):
@@ -132,12 +163,43 @@ class Fitter:
         return self.model
 
     def _validate(self) -> dict[str, float]:
-        outputs = self._learner.monitor(self._current(), self._dev)
+        outputs = self.learner.monitor(self._current(), self._dev)
         if not all(np.isfinite(array).all() for array in outputs.values()):
             return {"loss": np.nan}
         scores = self._task.scores(self._dev, self._task.predictions(outputs), self._params)
         logged = (*self._task.logged, self._task.metric(self._params)[0])
         return {name: scores[name] for name in logged if name in scores}
+
+
+class _Chain:
+    """The fits that come before the main one. Their seed and precision are fixed, so no param moves them."""
+
+    def __init__(self, engine: Engine, scratch: Path | None) -> None:
+        self._engine, self._scratch = engine, scratch
+        self.earlier_seconds = 0.0  # spent on them by a process that was killed
+
+    def fit(self, name: str, learner: Learner, train: Arrays, epochs: int) -> keras.Model:
+        began = time.perf_counter()
+        finished = self._scratch and Checkpoint(self._scratch / f"{name}.npz")
+        if packed := self._engine.from_chief(finished.read() if finished else b""):
+            logger.info("Resuming: the %s had finished.", name)
+            result = unpack(packed)
+        else:
+            keras.utils.set_random_seed(0)
+            with self._engine.scope(), _dtype_policy("float32"):
+                model = learner.network(train)
+                objective = learner.objective(model, train)
+            checkpoint = Checkpoint(self._scratch / f"fit-{name}.npz") if self._scratch else None
+            trainer = Trainer(self._engine, model, objective, train)
+            record, _ = trainer.fit(0, epochs, checkpoint=checkpoint, label=f"{name}, ")
+            result = {"weights": model.get_weights(), "seconds": record.seconds}
+            if finished and self._engine.is_chief:
+                finished.write(result)
+        self.earlier_seconds += max(result["seconds"] - (time.perf_counter() - began), 0.0)
+        with _dtype_policy("float32"):
+            model = learner.network(train)  # outside the engine's scope, to be run on one device
+        model.set_weights(result["weights"])
+        return model
 
 
 class _Snapshots(keras.callbacks.Callback):

@@ -1,5 +1,6 @@
 """Everything that params.yaml asks to have trained: each seed, and each fold."""
 
+import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from gradbook.errors import GradbookError
 from gradbook.params import Params
 from gradbook.params.loading import with_changes
 from gradbook.tasks import load_task
+from gradbook.tasks.learner import Learner
 from gradbook.tasks.task import Task
 from gradbook.training.engines import engine_type
 from gradbook.training.hardware import choose_hardware
@@ -27,6 +29,7 @@ logger = logging.getLogger(__name__)
 @dataclass
 class Trained:
     task: Task
+    learner: Learner  # with its companions
     model: keras.Model  # in float32, with the first run's weights
     runs: list[Run]
     setting: dict[str, Any]  # what it was trained on and in
@@ -94,7 +97,9 @@ class Fitting:
             **setting,
             "threads": hardware.threads,
         }
-        return Trained(self._task, fitter.model, runs, setting, timing)
+        # Scores from two judges cannot be compared, and `compare` tells of any change in the setting.
+        judges = {name: _fingerprint(network) for name, network in fitter.learner.companions.items()}
+        return Trained(self._task, fitter.learner, fitter.model, runs, setting | judges, timing)
 
     def folds(self, epochs: int) -> list[dict[str, float]]:
         """Each fold's scores under a model that trained on the rest of train and dev, or none without folds.
@@ -119,7 +124,12 @@ class Fitting:
         return training_arrays(self._params, self._prepared)
 
     def _fitter(self, params: Params, train: Arrays, dev: Arrays) -> Fitter:
-        return Fitter(params, self._task, self._engine, self._hardware.policy, train, dev)
+        policy = self._hardware.policy
+        return Fitter(params, self._task, self._engine, policy, train, dev, self._prepared, self._scratch)
+
+
+def _fingerprint(network: keras.Model) -> str:
+    return hashlib.sha256(b"".join(weight.tobytes() for weight in network.get_weights())).hexdigest()[:8]
 
 
 class _StopAfter(keras.callbacks.Callback):

@@ -23,8 +23,10 @@ def train(project: Project, out: Layout) -> None:
     trained = fitting.runs()
     folds = fitting.folds(trained.runs[0].kept_epochs)
     weights, decisions = [run.weights for run in trained.runs], [run.decisions for run in trained.runs]
-    write_bundle(out.models, params, trained.task, trained.model, weights, decisions)
-    trained.task.learner(params).save_extras(trained.model, out.models)
+    write_bundle(
+        out.models, params, trained.task, trained.model, weights, decisions, trained.learner.companions
+    )
+    trained.learner.save_extras(trained.model, out.models)
     write_snapshots(out.models, trained.runs[0].snapshots)
     write_endings(out.models, [run.ending for run in trained.runs], params, prepared)
     write_json(out.models / "training.json", trained.setting)

@@ -90,7 +90,7 @@ def _dev_scores(
     """Each seed's score as `evaluate` would give it and, for several seeds, its resamples."""
     params, prepared = with_changes(plan.params, changes), plan.prepared
     trained = fit_runs(params, prepared, callbacks=[watch])
-    task, learner, dev = trained.task, trained.task.learner(params), prepared.arrays("dev")
+    task, learner, dev = trained.task, trained.learner, prepared.arrays("dev")
     predictions = []
     for run in trained.runs:
         trained.model.set_weights(run.weights)

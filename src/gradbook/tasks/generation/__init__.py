@@ -1,0 +1,1 @@
+"""Generating images with a GAN, and judging them."""
