@@ -34,7 +34,8 @@ class Hardware:
         return "float32" if self.precision == "float32" else f"mixed_{self.precision}"
 
     def __str__(self) -> str:
-        device = f"GPU ({self.name})" if self.on_gpu else f"CPU ({self.name}, {self.threads} threads)"
+        threads = f"{self.threads} thread{'s' * (self.threads > 1)}"
+        device = f"GPU ({self.name})" if self.on_gpu else f"CPU ({self.name}, {threads})"
         return f"{device} in {self.precision}"
 
 

@@ -109,7 +109,7 @@ STUDY = Stage(
         "report",
         *_HEALTH,
         "workflows/prepare.py",
-        "workflows/search",
+        "workflows/own_data.py",
         "workflows/study",
     ),
     params=(*STAGES["report"].params, "study"),

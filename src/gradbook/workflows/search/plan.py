@@ -17,8 +17,8 @@ from gradbook.params.loading import with_changes
 from gradbook.tasks import load_task
 from gradbook.training.startup import import_keras
 from gradbook.workflows.fingerprint import files_below, training_fingerprint
+from gradbook.workflows.own_data import prepare_apart
 from gradbook.workflows.project import Layout, Project
-from gradbook.workflows.search.data import prepare_for_search
 from gradbook.workflows.search.ledger import Ledger, Result
 from gradbook.workflows.search.space import Choice, Dimension, search_space
 from gradbook.workflows.search.storage import VARIABLE
@@ -104,7 +104,7 @@ def make_plan(project: Project, folder: Path) -> Plan:
         )
     if params.train.continue_from:
         raise GradbookError("params.yaml: a search trains from fresh seeds. Remove train.continue_from.")
-    prepared = prepare_for_search(project, folder)
+    prepared = prepare_apart(project, folder)
     task = load_task(params.task, prepared.summary["preprocessing"])
     space = search_space(params, task)
     import_keras(params.train.backend)

@@ -13,25 +13,21 @@ from gradbook.params import Params
 from gradbook.tasks import load_task
 from gradbook.tasks.task import Task
 from gradbook.workflows.fingerprint import setting
-from gradbook.workflows.fitting import sampled
+from gradbook.workflows.fitting import training_arrays
+from gradbook.workflows.own_data import prepare_apart
 from gradbook.workflows.project import Project
-from gradbook.workflows.search.data import prepare_for_search
 from gradbook.workflows.stages import STAGES
 
 
 class ArmData(Prepared):
-    """Train is as the arm sees it, with `study.label_noise` and, for a baseline, `train.examples`."""
+    """Train has the wrong labels of `study.label_noise`."""
 
     def __init__(self, project: Project, params: Params) -> None:
         settings = repr([setting(params, key) for key in STAGES["prepare"].params])
         folder = study_folder(project) / f"data-{hashlib.sha256(settings.encode()).hexdigest()[:12]}"
-        super().__init__(prepare_for_search(Project(project.root, params), folder).folder)
+        super().__init__(prepare_apart(Project(project.root, params), folder).folder)
         assert params.study
-        self._params, self._noise, self._is_baseline = (
-            params,
-            params.study.label_noise,
-            bool(params.study.baseline),
-        )
+        self._noise = params.study.label_noise
         self.task: Task = load_task(params.task, self.summary["preprocessing"])
         self._classes = [target for target in self.task.preprocessing.targets if target.kind == "class"]
         if self._noise and not self._classes:
@@ -49,11 +45,20 @@ class ArmData(Prepared):
 
     def arrays(self, split: str) -> dict[str, np.ndarray]:
         arrays = super().arrays(split)
-        if split != "train":
-            return arrays
-        for target in self._classes if self._noise else ():
+        for target in self._classes if self._noise and split == "train" else ():
             arrays[target.name] = with_wrong_labels(arrays[target.name], len(target.classes), self._noise)
-        return sampled(arrays, self._params.train.examples) if self._is_baseline else arrays
+        return arrays
+
+
+class BaselineData(Prepared):
+    """Train is cut to `train.examples`, which the `baseline` stage would not heed."""
+
+    def __init__(self, data: ArmData, params: Params) -> None:
+        super().__init__(data.folder)
+        self.summary, self._train = data.summary, dict(training_arrays(params, data))
+
+    def arrays(self, split: str) -> dict[str, np.ndarray]:
+        return self._train if split == "train" else super().arrays(split)
 
 
 def with_wrong_labels(labels: np.ndarray, classes: int, share: float) -> np.ndarray:

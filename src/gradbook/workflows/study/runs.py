@@ -21,7 +21,7 @@ from gradbook.training.hardware import choose_hardware
 from gradbook.training.trainer import DivergedError
 from gradbook.workflows.fingerprint import training_fingerprint
 from gradbook.workflows.fitting import fit_runs, training_arrays
-from gradbook.workflows.study.data import ArmData
+from gradbook.workflows.study.data import ArmData, BaselineData
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Runs:
         file = Checkpoint(self._folder / f"{_name(params, data, 0)}.npz")
         if not file.path.exists():
             if key not in self._studies:  # it fits all the baselines at once
-                self._studies[key] = diagnostics.study(data)
+                self._studies[key] = diagnostics.study(BaselineData(data, params))
             fitted, name = (
                 diagnostics.baselines(self._studies[key], data.arrays("dev")),
                 params.study.baseline,
