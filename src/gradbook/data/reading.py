@@ -67,7 +67,7 @@ def read_source(params: Params, needs_labels: bool = True) -> Examples:
     if data.source == "files":
         return read_user_files(params, None, needs_labels)
     if data.source == "sample":
-        main = read_sample()
+        main = read_sample(data.sample)
     else:
         from gradbook.data.tfds import read_tfds
 
