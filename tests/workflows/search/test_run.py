@@ -10,7 +10,7 @@ from filelock import FileLock
 from gradbook.errors import GradbookError
 from gradbook.training.trainer import DivergedError
 from gradbook.workflows.search import trial
-from gradbook.workflows.search.data import prepare_for_search
+from gradbook.workflows.own_data import prepare_apart
 from gradbook.workflows.search.processes import divide
 from gradbook.workflows.search.run import search
 
@@ -146,7 +146,7 @@ def test_other_params_data_or_code_start_another_search(project, training):
 def test_the_searchs_data_follows_the_params_and_has_no_test_set(project):
     for share in (0.3, 0.2):
         now = project({"split.dev": share})
-        prepared = prepare_for_search(now, now.scratch)
+        prepared = prepare_apart(now, now.scratch)
         assert len(prepared.arrays("dev")["target"]) == 400 * share
         assert prepared.arrays("test") == {}
 

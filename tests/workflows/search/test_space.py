@@ -7,7 +7,7 @@ from gradbook.params import Params, parse_params
 from gradbook.params.loading import with_changes
 from gradbook.params.writing import params_text
 from gradbook.tasks import load_task
-from gradbook.workflows.search.data import prepare_for_search
+from gradbook.workflows.own_data import prepare_apart
 from gradbook.workflows.search.sampling import sampler_for
 from gradbook.workflows.search.space import current_values, positions, search_space
 
@@ -15,7 +15,7 @@ from gradbook.workflows.search.space import current_values, positions, search_sp
 @pytest.fixture
 def space(project):
     base = project()
-    task = load_task("classification", prepare_for_search(base, base.scratch).summary["preprocessing"])
+    task = load_task("classification", prepare_apart(base, base.scratch).summary["preprocessing"])
     return lambda changes: search_space(with_changes(base.params, changes), task)
 
 
