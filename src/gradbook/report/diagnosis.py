@@ -123,7 +123,10 @@ class Diagnosis:
 
     @cached_property
     def _baseline_predictions(self) -> Mapping[str, Arrays]:
-        return self.diagnostics.baselines(self.study, self.dev)
+        return {
+            **self.diagnostics.baselines(self.study, self.dev),
+            **self.diagnostics.evaluated_baselines(self.evaluation),
+        }
 
     def _reference(self, measure: Measure) -> Reference:
         given = self.params.evaluate.human_error

@@ -75,6 +75,10 @@ class Diagnostics(ABC):
     def baselines(self, study: Stored, dev: Arrays) -> Mapping[str, Arrays]:
         """Each baseline's predictions on dev, by its name in a sentence. The first learns next to nothing."""
 
+    def evaluated_baselines(self, evaluation: Stored) -> Mapping[str, Arrays]:
+        """More of them, from the learner's `exhibits`, where scoring one needs Keras."""
+        return {}
+
     def second_ladder(self, prepared: Prepared, study: Stored) -> tuple[Rung, Rung] | None:
         """A simple model's error on train, out of fold, and on dev: a train-dev as large as train."""
         return None

@@ -121,6 +121,10 @@ class Task(ABC):
         """The batch that `check` overfits. Equal inputs may have two labels, which nothing could fit."""
         return np.sort(np.unique(train["example_hash"], return_index=True)[1])[:count]
 
+    def overfit_batch(self, train: Arrays, count: int, params: Params) -> Arrays:
+        """Those rows, or pieces of them where whole ones would take too long."""
+        return take_rows(train, self.overfit_rows(train, count, params))
+
     def decide(self, dev: Arrays, outputs: Arrays, params: Params) -> Decisions:
         """Choose on dev what turns the network's outputs into predictions."""
         return {}

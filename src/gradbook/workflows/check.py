@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
+from gradbook.data.prepared import Arrays, Prepared, count_rows
 from gradbook.errors import GradbookError
 from gradbook.params import Params
 from gradbook.params.loading import with_changes
@@ -40,7 +40,7 @@ def check_project(project: Project) -> Iterator[str]:
             yield f"\nOverfitting one batch would prove nothing about {params.task}, so it is not tried."
             return
 
-        batch = take_rows(train, task.overfit_rows(train, BATCH, params))
+        batch = task.overfit_batch(train, BATCH, params)
         losses = _overfit(task, _free_to_memorize(params), batch)
 
     fall = f"from {losses[0]:.3g} to {min(losses):.3g} in {len(losses)} steps"

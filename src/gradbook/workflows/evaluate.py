@@ -180,13 +180,10 @@ def _for_the_report(
 
 
 def _layer_health(bundle: Bundle, train: Arrays) -> list[dict[str, Any]]:
-    from gradbook.analysis.probing import layer_health
+    from gradbook.workflows.health import learner_health
 
     learner = bundle.task.learner(with_changes(bundle.params, {"augment": {}}))
-    if (probed := learner.probed(bundle.model)) is None:
-        return []
-    update = learner.objective(bundle.model, train).updates[0]
-    return layer_health(probed, train, lambda batch: update.loss(batch).total / count_rows(batch))
+    return learner_health(learner, bundle.model, train)
 
 
 def _learning_curve(params: Params, prepared: Prepared, measure: Measure) -> list[dict[str, Any]]:

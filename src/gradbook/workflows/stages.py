@@ -20,7 +20,7 @@ class Stage:
     user_paths: tuple[str, ...] = ()  # keys that may name the user's files
 
 
-_TASKS = ("params", "data", "features", "tasks", "workflows/project.py")
+_TASKS = ("params", "data", "features", "analysis", "tasks", "workflows/project.py")
 _CATALOG = ("networks/__init__.py", "networks/catalog.py")  # tasks check params against it, without Keras
 _FITTING = ("workflows/fitting.py", "workflows/fitter.py", "workflows/continuation.py")
 _KERAS = (*_TASKS, "nn", "explain", "networks", "training", "shipping", *_FITTING)
@@ -38,7 +38,7 @@ _IN_ORDER = (
     ),
     Stage(
         "baseline",
-        code=(*_TASKS, *_CATALOG, "analysis", "workflows/baseline.py"),
+        code=(*_TASKS, *_CATALOG, "workflows/baseline.py"),
         params=("task",),
         inputs=("data/prepared",),
         outputs=("reports/baselines",),

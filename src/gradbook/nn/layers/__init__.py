@@ -12,7 +12,8 @@ from gradbook.nn.layers.example_norms import GroupNorm, InstanceNorm, LayerNorm
 from gradbook.nn.layers.geometry import RandomCrop, RandomFlip, RandomResizedCrop, RandomRotation, RandomShift
 from gradbook.nn.layers.mixup import Mixup
 from gradbook.nn.layers.ngram_bag import NgramBag
-from gradbook.nn.layers.padding import MaskedPooling, RealSteps, ZeroPadded
+from gradbook.nn.layers.noise import LatentNoise
+from gradbook.nn.layers.padding import MaskedPooling, PickSteps, RealSteps, ZeroPadded
 from gradbook.nn.layers.power_norm import SignedRoot
 from gradbook.nn.layers.prelu import PReLU
 from gradbook.nn.layers.recent_tokens import NgramEmbedding, TokenShift
@@ -20,6 +21,7 @@ from gradbook.nn.layers.recurrent import RecurrentStack
 from gradbook.nn.layers.siamese import PairClassifier, UnitNorm
 from gradbook.nn.layers.skips import CropLike
 from gradbook.nn.layers.standardize import Standardize
+from gradbook.nn.layers.tint import RandomTint
 from gradbook.nn.layers.token_embeddings import PositionEmbedding, TiedEmbedding
 from gradbook.nn.layers.transformer import TransformerBlock
 
@@ -33,6 +35,7 @@ __all__ = [
     "GroupNorm",
     "InceptionBlock",
     "InstanceNorm",
+    "LatentNoise",
     "LayerNorm",
     "MaskedPooling",
     "MemberScale",
@@ -41,6 +44,7 @@ __all__ = [
     "NgramEmbedding",
     "PReLU",
     "PairClassifier",
+    "PickSteps",
     "PiecewiseLinear",
     "PositionEmbedding",
     "RandomBoxWarp",
@@ -53,6 +57,7 @@ __all__ = [
     "RandomResizedCrop",
     "RandomRotation",
     "RandomShift",
+    "RandomTint",
     "RandomTurns",
     "RealSteps",
     "RecurrentStack",

@@ -10,6 +10,7 @@ These default to `from_logits=True`, as PyTorch's do, so the network must end wi
 loss by the weight of its true class, as `Model.fit` does. PyTorch also divides by the weights' sum.
 """
 
+from gradbook.nn.losses.adversarial import DiscriminatorLoss, GeneratorLoss
 from gradbook.nn.losses.basic import (
     BinaryCrossentropy,
     CategoricalCrossentropy,
@@ -23,6 +24,7 @@ from gradbook.nn.losses.brier import Brier
 from gradbook.nn.losses.dice import Dice
 from gradbook.nn.losses.metric_learning import ContrastiveLoss, TripletLoss
 from gradbook.nn.losses.tokens import masked_crossentropy, masked_sum, token_crossentropy
+from gradbook.nn.losses.views import NTXent
 from gradbook.nn.losses.yolo import YoloLoss
 
 __all__ = [
@@ -31,9 +33,12 @@ __all__ = [
     "CategoricalCrossentropy",
     "ContrastiveLoss",
     "Dice",
+    "DiscriminatorLoss",
+    "GeneratorLoss",
     "Huber",
     "MeanAbsoluteError",
     "MeanSquaredError",
+    "NTXent",
     "SparseCategoricalCrossentropy",
     "TripletLoss",
     "YoloLoss",
