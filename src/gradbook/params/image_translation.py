@@ -22,6 +22,4 @@ class ImageTranslationModel(Section):
 
 class ImageTranslationTrain(Section):
     pixel_weight: float = key(100.0, "weight of the L1 distance from the target", ge=0, rare=True)
-    adversarial_weight: float = key(
-        1.0, "weight of fooling the discriminator; 0 is L1 alone", ge=0, rare=True
-    )
+    pixel_loss_only: bool = key(False, "train on that alone, with no discriminator", rare=True)

@@ -1,5 +1,6 @@
 """The keys that shape a U-Net, for the tasks that use one."""
 
+from gradbook.analysis.remedies import Remedies
 from gradbook.errors import GradbookError
 from gradbook.params import Params
 from gradbook.tasks.keys import PARTS, changed, dotted, refusal
@@ -10,6 +11,10 @@ UNET_KEYS = PARTS | dotted(
     "model", ("architecture", "channels", "depth", "pretrained", "freeze_statistics", *TRANSFER)
 )
 PRETRAINED_STAGES = range(2, 6)
+
+
+def unet_remedies(params: Params, side: int) -> Remedies:
+    return Remedies(params, ["image"], [key.removeprefix("model.") for key in UNET_KEYS], image_side=side)
 
 
 def validate_unet(params: Params) -> None:

@@ -23,7 +23,7 @@ from gradbook.tasks.segmentation.baselines import BASELINES, baseline_sums
 from gradbook.tasks.segmentation.overlays import class_colours, overlay
 from gradbook.tasks.segmentation.preprocessing import resize_mask, unpadded
 from gradbook.tasks.segmentation.scores import per_class, wrong_shares
-from gradbook.tasks.unet_keys import UNET_KEYS
+from gradbook.tasks.unet_keys import unet_remedies
 
 if TYPE_CHECKING:
     from gradbook.tasks.segmentation.task import Segmentation
@@ -43,8 +43,7 @@ class SegmentationDiagnostics(Diagnostics):
 
     @property
     def remedies(self) -> Remedies:
-        heeded = [key.removeprefix("model.") for key in UNET_KEYS]
-        return Remedies(self.params, ["image"], heeded, image_side=self.params.model.tile)
+        return unet_remedies(self.params, self.params.model.tile)
 
     def study(self, prepared: Prepared) -> Stored:
         sums = baseline_sums(prepared.arrays("train"), prepared.arrays("dev"), len(self.coding.names))

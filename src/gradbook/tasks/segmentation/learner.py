@@ -52,7 +52,8 @@ class SegmentationLearner(Learner):
 
     def objective(self, model: keras.Model, train: Arrays) -> Objective:
         tile, settings = self.params.model.tile, with_slower_backbones(model, self.params)
-        changes = [RandomCrop(*self._within_canvas(tile)), *image_augmentation(self.params.augment)]
+        height, width = (min(tile, side) for side in train["image"].shape[1:3])
+        changes = [RandomCrop(height, width), *image_augmentation(self.params.augment)]
 
         def loss(batch: Batch) -> Loss:
             # One is added, so that the ignored 255 wraps round to 0, which is also what a shift brings in.
@@ -95,8 +96,10 @@ class SegmentationLearner(Learner):
         }
 
     def _logits(self, model: keras.Model, arrays: Arrays) -> Iterator[tuple[int, Area, np.ndarray]]:
-        window = self._within_canvas(2 * self.params.model.tile)
-        return tiled(lambda x: infer(model, {"image": x})["logits"], unpadded(arrays, "image"), window)
+        height, width = (min(2 * self.params.model.tile, side) for side in self.preprocessing.canvas)
+        return tiled(
+            lambda x: infer(model, {"image": x})["logits"], unpadded(arrays, "image"), (height, width)
+        )
 
     def _classes(self, model: keras.Model, arrays: Arrays) -> Iterator[np.ndarray]:
         sizes = arrays["size"].tolist()
@@ -110,10 +113,6 @@ class SegmentationLearner(Learner):
             whole[area] = logits if is_resized else logits.argmax(axis=-1)
             if [area[0].stop, area[1].stop] == size:
                 yield _resized_classes(whole, originals[row]) if is_resized else whole
-
-    def _within_canvas(self, side: int) -> tuple[int, int]:
-        height, width = self.preprocessing.canvas
-        return min(side, height), min(side, width)
 
 
 def _resized_classes(logits: np.ndarray, size: list[int]) -> np.ndarray:

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 SMALL_SIDE = 64  # below this, little of an image is left at a pretrained network's later strides
 ANSWERED_TOGETHER = 4
+OVERFITTED_IMAGES = 4
 SCORED_PIXELS = 50_000_000  # of train
 
 
@@ -75,14 +76,14 @@ class Segmentation(Task):
     def account(self, params: Params) -> Iterator[tuple[str, str]]:
         coding, (height, width) = self.preprocessing.coding, self.preprocessing.canvas
         size = "resized to" if self.preprocessing.resizes else "at their own size, up to"
-        yield "Images", f"{size} {width} wide by {height} high; tiles of {params.model.tile}"
+        yield "images", f"{size} {width} wide by {height} high; tiles of {params.model.tile}"
         kind = "black and white" if coding.style == "threshold" else coding.style
         shown = ", ".join([*coding.names[:20], *["..."] * (len(coding.names) > 20)])
-        yield "Masks", f"{kind}, with {len(coding.names)} classes: {shown}"
+        yield "masks", f"{kind}, with {len(coding.names)} classes: {shown}"
         ignored = ", ".join(str(coding.spell(value)) for value in coding.ignored) or "no value"
         last = coding.spell(coding.values[-1][0])
-        hint = f" If one, such as {last}, marks unlabelled pixels, set data.ignore_label."
-        yield "Ignored", f"{ignored}.{hint if not coding.ignored and len(coding.names) > 2 else ''}"
+        hint = f". If one, such as {last}, marks unlabelled pixels, set data.ignore_label"
+        yield "ignored", f"{ignored}{hint if not coding.ignored and len(coding.names) > 2 else ''}"
 
     @classmethod
     def read(cls, params: Params) -> Examples:
@@ -116,6 +117,14 @@ class Segmentation(Task):
         from gradbook.tasks.segmentation.learner import SegmentationLearner
 
         return SegmentationLearner(self.preprocessing, params)
+
+    def overfit_batch(self, train: Arrays, count: int, params: Params) -> Arrays:
+        """The middles of a few images, so small that every step sees all of them."""
+        batch = take_rows(train, self.overfit_rows(train, OVERFITTED_IMAGES, params))
+        size = np.minimum(self.preprocessing.canvas, min(params.model.tile, SMALL_SIDE))
+        top, left = (self.preprocessing.canvas - size) // 2
+        cut = {name: batch[name][:, top : top + size[0], left : left + size[1]] for name in ("image", "mask")}
+        return batch | cut | {"size": np.full_like(batch["size"], size)}
 
     def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
         return pooled_scores(predictions, self.preprocessing.coding.names, params.train.dice_weight)
