@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,8 @@ from gradbook.shipping.bundle import Bundle
 
 if TYPE_CHECKING:
     import keras
+
+    from gradbook.shipping.gallery import Gallery
 
 
 class Predictor:
@@ -67,6 +70,12 @@ class Predictor:
 
         name = None if class_name is None else str(class_name)
         return learner.sample(self.model, Order(count, seed, name, prompt, temperature, length))
+
+    def gallery(self, path: str | os.PathLike[str] = "gallery.npz") -> Gallery:
+        """For verification: the enrolled identities, to `enroll` more or `identify` images."""
+        from gradbook.shipping.gallery import Gallery
+
+        return Gallery(self, path)
 
     def read(self, raw: Any) -> Examples:
         self.bundle.task.require("predict")

@@ -153,6 +153,7 @@ def _path_keys(stage: Stage, params: Params) -> list[str]:
     is_a_name = {
         "data.path": params.data.source != "files",
         "model.pretrained": not params.model.pretrained_folder,
+        "model.judge": not params.model.judge_folder,
     }
     return [key for key in stage.user_paths if setting(params, key) and not is_a_name.get(key)]
 

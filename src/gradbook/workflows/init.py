@@ -60,8 +60,12 @@ def init(folder: Path, given: Mapping[str, Any]) -> Inferred:
     params = with_changes(
         params, {f"data.{key}": _seen_from(folder, path) for key, path in _paths(params).items()}
     )
-    if weights := params.model.pretrained_folder:
-        params = with_changes(params, {"model.pretrained": _seen_from(folder, Path(weights))})
+    for key, weights in (
+        ("pretrained", params.model.pretrained_folder),
+        ("judge", params.model.judge_folder),
+    ):
+        if weights:
+            params = with_changes(params, {f"model.{key}": _seen_from(folder, Path(weights))})
     create_project(folder, params)
     return Inferred(params, task, splits, notes)
 

@@ -50,14 +50,13 @@ _IN_ORDER = (
         inputs=("data/prepared",),
         outputs=("models",),
         plots=("metrics/history.csv",),
-        user_paths=("train.continue_from", "model.pretrained"),
+        user_paths=("train.continue_from", "model.pretrained", "model.judge"),
         user_code=_MODEL_CODE,
     ),
     Stage(
         "evaluate",
         code=(
             *_KERAS,
-            "analysis",
             *_HEALTH,
             *_ILLUSTRATING,
             "workflows/revisions.py",
@@ -74,7 +73,6 @@ _IN_ORDER = (
         code=(
             *_TASKS,
             *_CATALOG,
-            "analysis",
             "report",
             "workflows/revisions.py",
             "workflows/report.py",
@@ -105,7 +103,6 @@ STUDY = Stage(
     "study",
     code=(
         *_KERAS,
-        "analysis",
         "report",
         *_HEALTH,
         "workflows/prepare.py",
@@ -115,5 +112,5 @@ STUDY = Stage(
     params=(*STAGES["report"].params, "study"),
     kept=("reports/study/results.json", "reports/study/table.csv", "reports/study/figure.svg"),
     user_code=_MODEL_CODE,
-    user_paths=(*STAGES["prepare"].user_paths, "train.continue_from"),
+    user_paths=(*STAGES["prepare"].user_paths, "train.continue_from", "model.judge"),
 )
