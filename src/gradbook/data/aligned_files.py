@@ -24,7 +24,7 @@ Group = dict[str, str]
 class Aligned:
     source: str
     target: str
-    files: list[tuple[str, str]]  # the source's and the target's
+    files: dict[str, str]  # the target's, by the source's
 
 
 def find_aligned(names: Sequence[str], source: str | None, target: str | None) -> Aligned | None:
@@ -39,7 +39,7 @@ def find_aligned(names: Sequence[str], source: str | None, target: str | None) -
     groups = [group for other in families if len(other & sides) > 1 for group in families[other]]
     found = sorted({side for group in groups for side in group})
     source, target = choose_sides(_in_written_order(found, names), source, target)
-    return Aligned(source, target, [(g[source], g[target]) for g in groups if {source, target} <= g.keys()])
+    return Aligned(source, target, {g[source]: g[target] for g in groups if {source, target} <= g.keys()})
 
 
 def choose_sides(sides: Sequence[str], source: str | None, target: str | None) -> tuple[str, str]:

@@ -12,8 +12,7 @@ from gradbook.data.examples import Examples, concatenate, make_places
 from gradbook.data.lines import text_lines
 from gradbook.data.media_files import list_files
 from gradbook.data.raw import GIVEN
-from gradbook.data.sentence_pairs import SENTENCE, read_cells
-from gradbook.data.sheets import table_format
+from gradbook.data.sentence_pairs import SENTENCE, is_table, read_cells
 from gradbook.errors import GradbookError
 from gradbook.params.data import DataParams
 
@@ -55,7 +54,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _read_file(path: Path, settings: Mapping[str, Any]) -> Examples:
-    if not table_format(path):
+    if not is_table(path):
         return _lines(text_lines(path, settings["encoding"]), str(path))
     cells = read_cells(
         path, str(path), DataParams(encoding=settings["encoding"], delimiter=settings["delimiter"])

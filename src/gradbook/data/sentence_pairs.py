@@ -13,7 +13,7 @@ from gradbook.data.aligned_files import SOURCE_WORDS, TARGET_WORDS, Aligned, cho
 from gradbook.data.examples import Examples, Note, concatenate, make_places
 from gradbook.data.lines import text_lines
 from gradbook.data.media_files import list_files, skipped_note
-from gradbook.data.naming import find_column, splits_named
+from gradbook.data.naming import find_column, split_named, splits_named, tidy_name
 from gradbook.data.sheets import read_sheet, table_format
 from gradbook.errors import GradbookError
 from gradbook.params.data import DataParams
@@ -45,9 +45,14 @@ def read_sentence_pairs(data: DataParams) -> Examples:
     return _usable(concatenate(parts), str(data.path))
 
 
+def is_table(path: Path) -> bool:
+    """By its extension. One that only names a split, as in `en.train`, says nothing of the content."""
+    return bool(table_format(path)) and not split_named(Path(path.name.lower().removesuffix(".gz")).suffix)
+
+
 def read_cells(path: Path, name: str, data: DataParams) -> Cells:
     """In a .tsv or .txt file a line is a row, whatever quotes it holds, and an empty line is kept."""
-    if table_format(path) and not {".tsv", ".tab"} & {suffix.lower() for suffix in path.suffixes}:
+    if is_table(path) and not {".tsv", ".tab"} & {suffix.lower() for suffix in path.suffixes}:
         sheet = read_sheet(path, name, data, "none")
         rows = [
             list(row) for row in zip(*(sheet.text(each).to_pylist() for each in sheet.columns), strict=True)
@@ -69,24 +74,26 @@ def _read_root(root: Path, source: str, data: DataParams) -> list[Examples]:
         raise GradbookError(f"{root} does not exist (data.{'path' if source == 'main' else source}).")
     folder, files = (root, list_files(root)) if root.is_dir() else (root.parent, [root])
     paths = {path.relative_to(folder).as_posix(): path for path in files}
-    plain = [name for name, path in paths.items() if not table_format(path)]
+    tables = [name for name, path in paths.items() if is_table(path)]
+    plain = [name for name in paths if name not in tables]
+    sizes = [sum(paths[name].stat().st_size for name in names) for names in (tables, plain)]
     prefix = "production/" if source == "production" else ""
 
-    if aligned := find_aligned(plain, *_named_sides(data)):
+    if sizes[1] > sizes[0] and (aligned := find_aligned(plain, *_named_sides(data))):
         for key in data.changed("header", "delimiter", "sheet"):
             raise GradbookError(f"params.yaml: data.{key} would do nothing for aligned files. Remove it.")
         if not aligned.files:
             raise GradbookError(f"{root} has no files that align {aligned.source} with {aligned.target}.")
-        partners = dict(aligned.files)
+        partners = aligned.files
         splits = splits_named(partners)
         parts = {name: _read_aligned(folder, name, partners[name], aligned, data) for name in splits}
-        used = {*splits, *map(partners.get, splits)}
+        used = {*splits, *(partners[name] for name in splits)}
     else:
-        tables = [name for name in paths if name not in plain]
         tables = tables or [name for name in plain if root.is_file() or _is_text_table(name)]
         if not tables:
             raise GradbookError(f"{root} holds no sentence pairs. {_LAYOUTS}")
-        used = splits = splits_named(tables)
+        splits = splits_named(tables)
+        used = {*splits}
         parts = {name: _read_table(paths[name], name, data) for name in splits}
 
     examples = [
@@ -99,7 +106,9 @@ def _read_root(root: Path, source: str, data: DataParams) -> list[Examples]:
 
 def _is_text_table(name: str) -> bool:
     is_remark = re.search(r"readme|about|licen[cs]e", name, re.IGNORECASE)
-    return name.lower().removesuffix(".gz").endswith(".txt") and not is_remark
+    return not is_remark and bool(
+        name.lower().removesuffix(".gz").endswith(".txt") or table_format(Path(name))
+    )
 
 
 def _named_sides(data: DataParams) -> tuple[str | None, str | None]:
@@ -170,17 +179,15 @@ def _cell(row: list[str], at: int) -> str:
 
 def _is_header(first: list[str], below: list[list[str]], named: Sequence[str | None]) -> bool:
     """Names of sides make a header, and so do bare words above sentences."""
-    names = {
-        *SOURCE_WORDS,
-        *TARGET_WORDS,
-        *(side.casefold() for side in named if side and not side.isdigit()),
-    }
+    cells = {tidy_name(cell) for cell in first}
+    if any(side and not side.isdigit() and tidy_name(side) in cells for side in named):
+        return True
+    if cells & {*SOURCE_WORDS} and cells & {*TARGET_WORDS}:
+        return True
 
     def is_bare(row: list[str]) -> bool:
         return all(_BARE_WORD.fullmatch(cell.strip()) for cell in row if cell)
 
-    if sum(cell.strip().casefold() in names for cell in first) > (not is_bare(first) and not any(named)):
-        return True
     return is_bare(first) and sum(map(is_bare, below)) < 0.1 * len(below)
 
 

@@ -103,6 +103,11 @@ class SentencePairs(Preprocessing):
         for part in parts:
             yield from self.pieces(part.strip())
 
+    def joined(self, translations: Sequence[str]) -> str:
+        """The translations of a line's pieces as one text, with spaces only in a script that has them."""
+        is_unspaced = self.bleu_tokenizer in ("zh", "char") and not all(map(str.isascii, translations))
+        return ("" if is_unspaced else " ").join(filter(None, translations))
+
     def _fits(self, text: str) -> bool:
         # A subword is at least a byte, so short texts need no tokenizing.
         is_short = len(text.encode()) + 1 < self.source_length

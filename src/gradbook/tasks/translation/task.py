@@ -186,7 +186,7 @@ class Translation(Task):
             chunk = distinct[start : start + CHUNK_SENTENCES]
             found = predict({"source": pairs.ids(chunk, pairs.source_length)})["translation"]
             translated.update(zip(chunk, pairs.texts(found), strict=True))
-        answers = [" ".join(filter(None, map(translated.get, pieces))) for pieces in lines]
+        answers = [pairs.joined([translated[piece] for piece in pieces]) for pieces in lines]
         return pd.DataFrame({"prediction": answers}, dtype="str")
 
     def answer_text(self, examples: Examples, answers: pd.DataFrame) -> str:
