@@ -1,6 +1,8 @@
 """The keys of autoencoding."""
 
-from gradbook.params.section import Section
+from gradbook.params.section import Section, key
+
+LARGEST_CODE = 256
 
 
 class AutoencodingData(Section):
@@ -8,11 +10,13 @@ class AutoencodingData(Section):
 
 
 class AutoencodingAugment(Section):
-    pass
+    masking: float = key(
+        0.0, "for a denoising autoencoder, zero this share of the values", ge=0, lt=1, rare=True
+    )
 
 
 class AutoencodingModel(Section):
-    pass
+    code_size: int = key(32, "numbers that each example is squeezed into", ge=1, le=LARGEST_CODE, rare=True)
 
 
 class AutoencodingTrain(Section):

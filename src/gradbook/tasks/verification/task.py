@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Verification(Task):
 
     preprocessing: ImagesByIdentity
     keys = KEYS
-    metrics = {"roc_auc": True, "one_shot_accuracy": True, "loss": False}
+    metrics: ClassVar = {"roc_auc": True, "one_shot_accuracy": True, "loss": False}
     offers = frozenset({"predict", "overfit", "enroll", "identify"})
     logged = ("loss", "roc_auc", "one_shot_accuracy")
 
@@ -102,7 +102,7 @@ class Verification(Task):
         super().validate(params)
         check_keys(params, self.preprocessing.features)
 
-    def overfit_rows(self, train: Arrays, count: int) -> np.ndarray:
+    def overfit_rows(self, train: Arrays, count: int, params: Params) -> np.ndarray:
         """Four images each of the identities that have the most."""
         rows = np.unique(train["example_hash"], return_index=True)[1]
         identities = np.asarray(train[IDENTITY])[rows]
