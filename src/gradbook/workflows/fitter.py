@@ -180,15 +180,16 @@ class _Chain:
 
     def fit(self, name: str, learner: Learner, train: Arrays, epochs: int) -> keras.Model:
         began = time.perf_counter()
+        # Built even if it has finished, since Keras numbers layers, and saves their names.
+        keras.utils.set_random_seed(0)
+        with self._engine.scope(), _dtype_policy("float32"):
+            model = learner.network(train)
+            objective = learner.objective(model, train)
         finished = self._scratch and Checkpoint(self._scratch / f"{name}.npz")
         if packed := self._engine.from_chief(finished.read() if finished else b""):
             logger.info("Resuming: the %s had finished.", name)
             result = unpack(packed)
         else:
-            keras.utils.set_random_seed(0)
-            with self._engine.scope(), _dtype_policy("float32"):
-                model = learner.network(train)
-                objective = learner.objective(model, train)
             checkpoint = Checkpoint(self._scratch / f"fit-{name}.npz") if self._scratch else None
             trainer = Trainer(self._engine, model, objective, train)
             record, _ = trainer.fit(0, epochs, checkpoint=checkpoint, label=f"{name}, ")
