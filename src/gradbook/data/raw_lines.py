@@ -30,9 +30,11 @@ def read_raw_lines(raw: Any, settings: Mapping[str, Any]) -> Examples:
         raw = pd.DataFrame(raw if isinstance(raw, pd.DataFrame) or all(map(np.ndim, raw.values())) else [raw])
         parts = [_lines(raw.iloc[:, _source_column(list(raw.columns), settings, GIVEN)].tolist(), GIVEN)]
     else:
-        items = [raw] if isinstance(raw, str | bytes | os.PathLike) or not np.iterable(raw) else list(raw)
-        if items and all(map(_is_path, items)):
-            parts = [_read_file(file, settings) for item in items for file in _files(Path(item))]
+        items: list[Any] = (
+            [raw] if isinstance(raw, str | bytes | os.PathLike) or not np.iterable(raw) else list(raw)
+        )
+        if items and all(map(names_a_file, items)):
+            parts = [_read_file(file, settings) for item in items for file in files_at(Path(item))]
         else:
             parts = [_lines(items, GIVEN)]
     if not sum(map(len, parts)):
@@ -40,14 +42,14 @@ def read_raw_lines(raw: Any, settings: Mapping[str, Any]) -> Examples:
     return concatenate([part for part in parts if len(part)])
 
 
-def _is_path(item: Any) -> bool:
+def names_a_file(item: Any) -> bool:
     """A string is a line, unless it is plainly the name of a file that exists."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
     return bool(Path(item).suffix or os.sep in item) and os.path.isfile(item)  # noqa: PTH113 (never raises)
 
 
-def _files(path: Path) -> list[Path]:
+def files_at(path: Path) -> list[Path]:
     if not path.exists():
         raise GradbookError(f"{path} does not exist.")
     return list_files(path) if path.is_dir() else [path]

@@ -134,7 +134,8 @@ class SentencePairs(Preprocessing):
 
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> Self:
-        return cls(**saved | {"subwords": Subwords(**saved["subwords"])})
+        saved["subwords"] = Subwords(**saved["subwords"])
+        return cls(**saved)
 
 
 def _split(cut: str, text: str) -> list[str]:

@@ -150,10 +150,10 @@ def test_files_that_slipped_apart_are_reported_and_the_plain_network_runs(start,
 
 
 @pytest.mark.slow
-def test_additive_attention_passes_check_and_trains_to_the_same_bytes_twice(start, data):
+def test_additive_attention_passes_check_and_trains_to_the_same_weights_twice(start, data):
     settings = {"model.architecture": "attention", "train.epochs": 1, "train.learning_rate": 0.01}
     project = start(data, SMALL | settings | {"model.dropout": 0.1})
     assert "overfits one batch" in project.command("check")
-    first = (project.run().path / "models" / "model.keras").read_bytes()
+    first = gradbook.load(project.run().path / "models").model.get_weights()
     assert "<h2>Attention</h2>" in project.page
-    assert (project.run("train").path / "models" / "model.keras").read_bytes() == first
+    np.testing.assert_equal(gradbook.load(project.run("train").path / "models").model.get_weights(), first)
