@@ -24,7 +24,7 @@ from gradbook.networks.parts import Parts
 from gradbook.networks.pretrained import pretrained
 from gradbook.networks.tabm import tabm
 from gradbook.networks.user_network import user_network
-from gradbook.nn.layers import ColumnEmbedding, PiecewiseLinear, Standardize
+from gradbook.nn.layers import ColumnEmbedding, PiecewiseLinear
 from gradbook.nn.regularizers import is_kernel
 from gradbook.params import Params
 
@@ -50,7 +50,7 @@ def assemble(
     others = [feature for feature in features if feature not in table]
 
     if code := user_architecture(params.model):
-        given = {f.name: _standardized(inputs[f.name], f) for f in others}
+        given = {f.name: parts.standardize(inputs[f.name], f) for f in others}
         given |= {"table": _embedded_table(table, inputs, parts, train)} if table else {}
         x = user_network(code, given, sum(targets.values()))
         if len(targets) == 1 and x.shape[-1] in targets.values():
@@ -80,7 +80,7 @@ def assemble(
             x = _joined(encoded)
             outputs = {name: parts.head(x, units, name) for name, units in targets.items()}
     model = keras.Model(_plain(inputs), _plain(outputs), name="network")
-    _penalize_the_rest(model, parts)
+    penalize_the_rest(model, parts)
     return model
 
 
@@ -93,7 +93,7 @@ def members_of(model: keras.Model) -> tuple[keras.Model, int]:
     return keras.Model(model.input, outputs), next(iter(outputs.values())).shape[1]
 
 
-def _penalize_the_rest(model: keras.Model, parts: Parts) -> None:
+def penalize_the_rest(model: keras.Model, parts: Parts) -> None:
     """Let train.l1, l2 and max_norm reach the layers that `parts` did not make, a user's among them."""
     options = parts.kernel_options()
     for variable in filter(is_kernel, model.trainable_weights):
@@ -112,15 +112,12 @@ def _encoded(x: Any, feature: Feature, architecture: str, parts: Parts, train: A
         return (text_encoder if feature.kind == "text" else audio_encoder)(x, parts, architecture, feature)
     if feature.kind == "text":
         return ngrams(x, parts, feature, outputs)
-    return _architecture(architecture)(_standardized(x, feature), parts, _example(feature, train))
+    example = (_example if parts.model.standardize else _sample)(feature, train)
+    return _architecture(architecture)(parts.standardize(x, feature), parts, example)
 
 
 def _architecture(name: str) -> Any:
     return getattr(importlib.import_module(f"gradbook.networks.{name}"), name)
-
-
-def _standardized(x: Any, feature: Feature) -> Any:
-    return Standardize(mean=feature.mean, variance=feature.variance)(x) if feature.mean else x
 
 
 def _sample(feature: Feature, train: Arrays) -> np.ndarray:

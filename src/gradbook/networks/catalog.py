@@ -26,7 +26,7 @@ RECURRENT = ("rnn", "gru", "lstm", "birnn", "bigru", "bilstm")
 SEQUENCE_ENCODERS = {  # in networks/encoders.py, with the keys that shape each
     "average": ("embedding",),
     "convolution": ("embedding", "channels"),
-    **dict.fromkeys(RECURRENT, ("embedding", "depth")),
+    **dict.fromkeys(RECURRENT, ("embedding", "depth", "pooling")),
     "transformer": ("embedding", "depth", "heads"),
 }
 SEQUENCE_WIDTH = 128

@@ -20,10 +20,11 @@ from gradbook.networks.bert import bert
 from gradbook.networks.catalog import RECURRENT, attention_heads, sequence_width
 from gradbook.networks.parts import Parts, Tensor
 from gradbook.networks.pretrained import FEATURES
-from gradbook.nn.layers import LayerNorm, Standardize
+from gradbook.nn.layers import LayerNorm
 from gradbook.nn.layers.padding import MaskedPooling, RealSteps, ZeroPadded
 from gradbook.nn.layers.recurrent import RecurrentStack
 from gradbook.nn.layers.transformer import TransformerBlock
+from gradbook.params.model import ModelParams
 
 AUDIO_PADDING = math.log(SILENCE) + 0.01  # just above silence, as float16 rounds it
 FRAMES_PER_STEP = 4
@@ -40,7 +41,7 @@ def text_encoder(tokens: Tensor, parts: Parts, name: str, text: Feature) -> Tens
 
 def audio_encoder(clips: Tensor, parts: Parts, name: str, audio: Feature) -> Tensor:
     """A step is 40 ms. It hears no later frames, and so no padding."""
-    x = Standardize(mean=audio.mean, variance=audio.variance)(clips)
+    x = parts.standardize(clips, audio)
     x = keras.layers.Reshape((-1, audio.shape[1]))(x)  # (batch, frames, mels)
     steps = keras.layers.Conv1D(
         sequence_width(parts.model), 2 * FRAMES_PER_STEP, FRAMES_PER_STEP, "causal", **parts.kernel_options()
@@ -83,17 +84,15 @@ def word_vectors(ids: Tensor, parts: Parts, words: Sequence[str]) -> Tensor:
 def in_context(x: Tensor, keep: Tensor, parts: Parts, name: str) -> Tensor:
     """(batch, length, features) to the same, after each step has met the others."""
     model, width = parts.model, sequence_width(parts.model)
-    depth = model.depth if isinstance(model.depth, int) else None
     if name in RECURRENT:
-        cell = name.removeprefix("bi")
-        return RecurrentStack(width, cell, depth or 1, cell != name, model.dropout)(x, keep)[0]
+        return _recurrent(model, name)(x, keep)[0]
     if name == "convolution":
         for position, channels in enumerate(model.channels or [width]):
             x = ZeroPadded()([parts.dropout(x) if position else x, keep])
             x = parts.activate(keras.layers.Conv1D(channels, WINDOW, 1, "same", **parts.kernel_options())(x))
     elif name == "transformer":
         x = keras.layers.Dense(width)(x) if x.shape[-1] != width else x
-        for _ in range(depth or 2):
+        for _ in range(_depth(model, 2)):
             block = TransformerBlock(attention_heads(model), 2 * width, model.dropout, rotary=True)
             x = block(x, mask=keep)
         x = LayerNorm()(x)
@@ -101,9 +100,22 @@ def in_context(x: Tensor, keep: Tensor, parts: Parts, name: str) -> Tensor:
 
 
 def _summary(x: Tensor, keep: Tensor, parts: Parts, name: str) -> Tensor:
-    x = in_context(x, keep, parts, name)
-    if name in ("average", "transformer"):
-        x = MaskedPooling("mean")([x, keep])
-    else:  # a last state would have to carry the start of a long text all the way, so every step has a say
-        x = keras.layers.Concatenate()([MaskedPooling(mode)([x, keep]) for mode in ("max", "mean")])
+    """A last state must carry the start of a long text all the way, so by default every step has a say."""
+    if name in RECURRENT and parts.model.pooling == "last":
+        stack = _recurrent(parts.model, name)
+        pooled = stack.last_outputs(stack(x, keep)[1])
+    else:
+        x = in_context(x, keep, parts, name)
+        modes = ("mean",) if name in ("average", "transformer") else ("max", "mean")
+        pooled = [MaskedPooling(mode)([x, keep]) for mode in modes]
+    x = keras.layers.Concatenate()(pooled) if len(pooled) > 1 else pooled[0]
     return parts.classifier(parts.dropout(x), ())
+
+
+def _recurrent(model: ModelParams, name: str) -> RecurrentStack:
+    cell = name.removeprefix("bi")
+    return RecurrentStack(sequence_width(model), cell, _depth(model, 1), cell != name, model.dropout)
+
+
+def _depth(model: ModelParams, usual: int) -> int:
+    return model.depth if isinstance(model.depth, int) else usual

@@ -5,6 +5,7 @@ from typing import Any
 
 import keras
 
+from gradbook.features.schema import Feature
 from gradbook.nn import initializers, layers, regularizers
 from gradbook.nn.layers.by_name import activation_layer, normalization_layer
 from gradbook.params import Params
@@ -21,6 +22,14 @@ class Parts:
         self.model = params.model
         self._examples = examples
         self._normalization = None if self.model.normalization == "none" else self.model.normalization
+
+    def standardize(self, x: Tensor, feature: Feature) -> Tensor:
+        """An image or a clip as floats, by the mean and variance of train. Other inputs stay as they are."""
+        if not feature.mean:
+            return x
+        if not self.model.standardize:
+            return keras.layers.Rescaling(1.0)(x)
+        return layers.Standardize(mean=feature.mean, variance=feature.variance)(x)
 
     def dense(self, x: Tensor, units: int) -> Tensor:
         x = keras.layers.Dense(units, use_bias=not self._normalization, **self.kernel_options())(x)
@@ -100,9 +109,6 @@ class Parts:
 
     def kernel_options(self, head: bool = False) -> dict[str, Any]:
         train = self.params.train
-        family, _, uniform = self.model.initializer.partition("_")
-        # He's factor of two makes up for a ReLU that follows, and none follows the head.
-        initializer = _INITIALIZERS["lecun" if head and family == "he" else family]
         l1 = 0.0 if train.proximal else train.l1
         penalty: Any = None
         if l1 and train.l2:
@@ -110,7 +116,21 @@ class Parts:
         elif l1 or train.l2:
             penalty = (regularizers.L1 if l1 else regularizers.L2)(l1 or train.l2, self._examples)
         return {
-            "kernel_initializer": initializer(distribution=uniform or "normal"),
+            "kernel_initializer": self._initializer(head),
             "kernel_regularizer": penalty,
             "kernel_constraint": regularizers.MaxNorm(train.max_norm) if train.max_norm else None,
         }
+
+    def _initializer(self, head: bool) -> Any:
+        family, _, uniform = self.model.initializer.partition("_")
+        # He's factor of two makes up for a ReLU that follows, and none follows the head.
+        usual = _INITIALIZERS["lecun" if head and family == "he" else family](
+            distribution=uniform or "normal"
+        )
+        if (factor := self.model.initializer_scale) == 1:
+            return usual
+        if not factor:
+            return "zeros"
+        return keras.initializers.VarianceScaling(
+            usual.scale * factor**2, usual.mode, uniform or "untruncated_normal"
+        )

@@ -1,6 +1,8 @@
 """The keys of encoders, and the pretrained ones that are known by name."""
 
-from gradbook.params.section import Section
+from typing import Literal
+
+from gradbook.params.section import Section, key
 
 TEXT_ENCODERS = {  # and the commit of each on the Hugging Face hub
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
@@ -25,7 +27,11 @@ class EncoderAugment(Section):
 
 
 class EncoderModel(Section):
-    pass
+    pooling: Literal["all", "last"] = key(
+        "all",
+        "what a recurrent encoder passes on: the maximum and mean of all states, or the last",
+        rare=True,
+    )
 
 
 class EncoderTrain(Section):

@@ -27,7 +27,13 @@ class SharedAugment(Section):
     )
     adversarial_steps: int = key(5, "steps of that attack; one is quick, but may not hold", ge=1, rare=True)
     adversarial_share: float = key(1.0, "share of each batch that is attacked", gt=0, le=1, rare=True)
-    noise: float = key(0.0, "mix noise into audio, up to this share of its loudness", ge=0, le=1, rare=True)
+    noise: float = key(
+        0.0,
+        "noise to mix into audio, as a share of its loudness; or its deviation, for a denoising autoencoder",
+        ge=0,
+        le=1,
+        rare=True,
+    )
     speed: float = key(0.0, "play audio faster or slower by up to this share", ge=0, lt=1, rare=True)
     volume: float = key(
         0.0, "vary audio by up to this many dB; wrong where loudness is the label", ge=0, le=60, rare=True
@@ -79,6 +85,10 @@ class SharedModel(Section):
     initializer: Literal["he", "xavier", "lecun", "he_uniform", "xavier_uniform", "lecun_uniform"] = key(
         "he", "he, xavier or lecun; add _uniform for the uniform form"
     )
+    initializer_scale: float = key(
+        1.0, "multiplies the first weights; 0 starts them all at zero", ge=0, rare=True
+    )
+    standardize: bool = key(True, "false feeds images and clips to the network as they are", rare=True)
     pretrained: str | None = key(
         None,
         "a timm ResNet or a BERT, by its Hugging Face name or as a folder; word vectors; or earlier models",

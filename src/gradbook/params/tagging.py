@@ -1,6 +1,6 @@
 """The keys of tagging."""
 
-from gradbook.params.section import Section
+from gradbook.params.section import Section, key
 
 
 class TaggingData(Section):
@@ -8,7 +8,9 @@ class TaggingData(Section):
 
 
 class TaggingAugment(Section):
-    pass
+    word_dropout: float = key(
+        0.0, "α: a word met n times in train is made unknown with probability α/(α+n)", ge=0, rare=True
+    )
 
 
 class TaggingModel(Section):

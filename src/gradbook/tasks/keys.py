@@ -29,9 +29,9 @@ COMMON = (
     | dotted("train", "continue_from runs precision device backend strategy")
 )
 SPLITTING = dotted("split", "group stable folds")  # heeded through `split_examples`
-PARTS = dotted("model", "activation dropout dropout_kind normalization initializer") | dotted(
-    "train", "l1 l2 proximal max_norm"
-)  # heeded through `networks.parts.Parts`
+PARTS = dotted(
+    "model", "activation dropout dropout_kind normalization initializer initializer_scale"
+) | dotted("train", "l1 l2 proximal max_norm")  # heeded through `networks.parts.Parts`
 SECTIONS = ("data", "split", "augment", "model", "train")
 
 

@@ -21,6 +21,9 @@ def check_network(params: Params, features: Sequence[Feature]) -> None:
     unused = changed(params.model, SHAPING_KEYS)
     if params.model.normalization in (None, "none"):
         unused.remove("normalization")  # true of every network that ignores the key
+    has_own_scale = params.model.pretrained and any(feature.kind == "image" for feature in features)
+    if not params.model.standardize and (has_own_scale or not any(feature.mean for feature in features)):
+        raise refusal("model.standardize", "it is for images and clips that are learnt from scratch")
     if code := user_architecture(params.model):
         unused += changed(params.model, ("pretrained", "freeze_statistics"))
         if unused:

@@ -93,5 +93,29 @@ class MaskedPooling(keras.Layer):
     def compute_output_shape(self, input_shape: Sequence[Any]) -> tuple[Any, ...]:
         return (input_shape[0][0], input_shape[0][2])
 
+    def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
+        """Any of Keras's own masks ends here."""
+
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"mode": self.mode}
+
+
+@keras.saving.register_keras_serializable("gradbook")
+class PickSteps(keras.Layer):
+    """Of `[x, places]`, the steps x[row, places[row]], such as the first subword of each word.
+
+    >>> ops.convert_to_numpy(PickSteps()([ops.array([[[5.0], [6.0], [7.0]]]), ops.array([[2, 0]])])).tolist()
+    [[[7.0], [5.0]]]
+    """
+
+    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        x, places = inputs
+        # As a product, whose gradient is another product rather than a scatter.
+        chosen = ops.equal(ops.cast(places, "int32")[:, :, None], ops.arange(ops.shape(x)[1], dtype="int32"))
+        return ops.matmul(ops.cast(chosen, x.dtype), x)
+
+    def compute_output_shape(self, input_shape: Sequence[Any]) -> tuple[Any, ...]:
+        return (*input_shape[1], input_shape[0][2])
+
+    def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
+        """Any of Keras's own masks ends here."""

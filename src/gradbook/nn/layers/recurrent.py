@@ -87,6 +87,10 @@ class RecurrentStack(keras.Layer):
             final += last
         return x, final
 
+    def last_outputs(self, state: Sequence[Any]) -> list:
+        """Of a state, the top layer's h in each direction."""
+        return list(state[:: self._states_each][-self._directions :])
+
     def zero_state(self, batch: Any) -> list:
         return [ops.zeros((batch, self.units), self.compute_dtype)] * (len(self.passes) * self._states_each)
 

@@ -2,7 +2,6 @@
 
 import functools
 import operator
-import weakref
 from collections.abc import Callable, Sequence
 
 import keras
@@ -12,15 +11,17 @@ from keras import ops
 from gradbook.data.prepared import Arrays, count_rows
 from gradbook.explain.adversary import Adversary
 from gradbook.explain.taps import taking_floats
+from gradbook.features.pretrained_text import EncoderText
 from gradbook.features.schema import Feature
 from gradbook.networks.assembly import assemble, members_of
 from gradbook.networks.audio_augmentation import audio_augmentation
 from gradbook.networks.catalog import any_length
 from gradbook.networks.image_augmentation import image_augmentation
-from gradbook.networks.pretrained import FEATURES, after_backbones, backbones_of, with_slower_backbones
+from gradbook.networks.pretrained import with_slower_backbones
 from gradbook.nn.layers.mixup import Mixup, next_rows
 from gradbook.params import Params
 from gradbook.tasks.learner import Learner
+from gradbook.tasks.stored_features import StoredFeatures
 from gradbook.tasks.supervised.heads import Head
 from gradbook.tasks.supervised.losses import TargetLoss
 from gradbook.tasks.supervised.sequences import augmented_within, by_length, without_padding
@@ -35,7 +36,7 @@ _AUGMENTATIONS = {"image": image_augmentation, "audio": audio_augmentation}
 class SupervisedLearner(Learner):
     def __init__(self, features: Sequence[Feature], heads: Sequence[Head], params: Params) -> None:
         self.features, self.heads, self.params = features, heads, params
-        self._views: weakref.WeakKeyDictionary[keras.Model, keras.Model] = weakref.WeakKeyDictionary()
+        self._stored = StoredFeatures()
 
     def network(self, train: Arrays) -> keras.Model:
         return assemble(self.features, {head.name: head.units for head in self.heads}, self.params, train)
@@ -45,8 +46,7 @@ class SupervisedLearner(Learner):
         settings = self.params.model
         if settings.fine_tune or settings.average_flips or (training and changes_images(self.params)):
             return arrays
-        features = {name: infer(part, arrays)[name] for name, part in backbones_of(model).items()}
-        return {name: array for name, array in arrays.items() if name + FEATURES not in features} | features
+        return self._stored.replace_inputs(model, arrays)
 
     def objective(self, model: keras.Model, train: Arrays) -> Objective:
         learning, members = members_of(model)
@@ -120,6 +120,10 @@ class SupervisedLearner(Learner):
             name: (outputs[name] + other) / 2 for name, other in infer(model, {**arrays, **mirrored}).items()
         }
 
+    def probed(self, model: keras.Model) -> keras.Model | None:
+        """A pretrained encoder's layers are many, large, and not the user's to change."""
+        return None if any(isinstance(feature, EncoderText) for feature in self.features) else model
+
     def _attacked(
         self, adversary: Adversary, model: keras.Model, batch: Batch, loss: Callable[[Batch], Tensor]
     ) -> Batch:
@@ -135,9 +139,4 @@ class SupervisedLearner(Learner):
         return adversary.perturb(images, loss_at)
 
     def _taking(self, arrays: Arrays, model: keras.Model) -> keras.Model:
-        """`model`, or its part after the backbones if their features are in `arrays`."""
-        if not any(feature.name + FEATURES in arrays for feature in self.features):
-            return model
-        if model not in self._views:  # kept, so that it is traced once
-            self._views[model] = after_backbones(model)
-        return self._views[model]
+        return self._stored.view(model, arrays)

@@ -9,16 +9,15 @@ from gradbook.params import Params
 from gradbook.params.user_code import UserCode
 from gradbook.tasks.keys import changed, refusal
 from gradbook.tasks.network_keys import check_network
-from gradbook.tasks.network_keys import check_transfer as _check_transfer  # noqa: F401
 from gradbook.tasks.supervised.heads import Head
 
 AUGMENTS = {
     "image": ("shift", "flip", "crop", "rotation", "colour", "cutout", "mixup", "adversarial"),
     "audio": ("noise", "speed", "volume"),
 }
-CLASS_LOSSES = ("crossentropy", "focal")
+CLASS_LOSSES = ("crossentropy", "focal", "brier")
 NUMBER_LOSSES = ("mse", "mae", "huber")
-PLAIN_LOSSES = ("crossentropy", "mse", "mae")  # they take no arguments
+PLAIN_LOSSES = ("crossentropy", "brier", "mse", "mae")  # they take no arguments
 MOST_SMOOTHED_CLASSES = 200
 LOSS_SPELLINGS = {
     "cross_entropy": "crossentropy",

@@ -1,0 +1,113 @@
+"""Sentences to tag, and the answers in the layout that they came in: a line out for each line in."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gradbook.data.examples import MEDIA_KINDS, Examples, make_places
+from gradbook.data.lines import text_lines
+from gradbook.data.media_files import list_files, media_kind
+from gradbook.data.raw import GIVEN
+from gradbook.errors import GradbookError
+from gradbook.tasks.tagging.columns import (
+    OWN_SUFFIXES,
+    TABLE_SUFFIXES,
+    ColumnFile,
+    is_conllu,
+    parse_columns,
+    suffixes_of,
+)
+from gradbook.tasks.tagging.sentences import SENTENCE, as_cell
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    sentences: list[list[str]]
+    rows: Sequence[int]  # where each starts, from 1
+    columns: ColumnFile | None = None  # None where each line is a sentence
+
+    def lines(self, tags: Sequence[Sequence[str]], target: str) -> list[str]:
+        if self.columns:
+            return self.columns.with_tags(tags, target)
+        pairs = zip(self.sentences, tags, strict=True)
+        return [" ".join(map("{}/{}".format, words, answers)) for words, answers in pairs]
+
+
+def read_untagged(raw: Any, tags: Collection[str], encoding: str | None) -> Examples:
+    """`raw` is files, folders, sentences, or lists of words. The `settings` hold the `documents`."""
+    if isinstance(raw, pd.DataFrame):
+        if SENTENCE not in raw and raw.shape[1] != 1:
+            raise GradbookError(f'The table needs a column named "{SENTENCE}", or only one column.')
+        raw = raw[SENTENCE] if SENTENCE in raw else raw.iloc[:, 0]
+    items = [raw] if isinstance(raw, str | os.PathLike) or not np.iterable(raw) else list(raw)
+    documents = []
+    for row, item in enumerate(items, start=1):
+        if _is_path(item):
+            documents += [_read_file(path, tags, encoding) for path in _files(Path(item))]
+        else:
+            documents.append(Document(GIVEN, [_words(item, row)], [row]))
+    if not (cells := [as_cell(words) for each in documents for words in each.sentences]):
+        raise GradbookError("There is nothing to predict on: the input has no sentences.")
+    names = [each.name for each in documents for _ in each.sentences]
+    places = make_places(names, [row for each in documents for row in each.rows])
+    return Examples(
+        pd.DataFrame({SENTENCE: cells}), {SENTENCE: "text"}, places, settings={"documents": documents}
+    )
+
+
+def _is_path(item: Any) -> bool:
+    """A string is a sentence, unless it is plainly the name of a file that exists."""
+    if isinstance(item, str):
+        return bool(Path(item).suffix) and os.path.isfile(item)  # noqa: PTH113 (never raises)
+    return isinstance(item, os.PathLike)
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.exists():
+        raise GradbookError(f"{path} does not exist.")
+    files = list_files(path) if path.is_dir() else [path]
+    for file in files:
+        if media_kind(file) in MEDIA_KINDS:
+            raise GradbookError(f"{file} is {media_kind(file)}, but this model takes text.")
+    return files
+
+
+def _words(item: Any, row: int) -> list[str]:
+    if isinstance(item, str):
+        return item.split()
+    if isinstance(item, list | tuple | np.ndarray) and all(isinstance(w, str) and w.strip() for w in item):
+        return list(item)
+    if pd.isna(item) is True:
+        return []
+    raise GradbookError(f"{GIVEN}, row {row}: give a sentence, a list of its words, or the path of a file.")
+
+
+def _read_file(path: Path, tags: Collection[str], encoding: str | None) -> Document:
+    lines = text_lines(path, encoding)
+    if (
+        suffixes_of(path) & (OWN_SUFFIXES | TABLE_SUFFIXES)
+        or is_conllu(path, lines)
+        or _has_a_word_a_line(lines, tags)
+    ):
+        file = parse_columns(path, lines)
+        return Document(
+            str(path), file.column(file.word_column), [each[0] + 1 for each in file.sentences], file
+        )
+    return Document(str(path), [line.split() for line in lines], range(1, len(lines) + 1))
+
+
+def _has_a_word_a_line(lines: Sequence[str], tags: Collection[str]) -> bool:
+    """Either lone words with empty lines among them, or even columns of which one holds this model's tags."""
+    rows = [fields for line in lines if (fields := line.split())]
+    if all(len(fields) == 1 for fields in rows):
+        return 0 < len(rows) < len(lines)
+    spelt = {tag for tag in tags if any(map(str.isalpha, tag))}  # a sentence too may end in the tag "."
+    tagged = sum(not spelt.isdisjoint(fields[1:]) for fields in rows)
+    return 2 * tagged > len(rows) and max(Counter(map(len, rows)).values()) >= 0.9 * len(rows)
