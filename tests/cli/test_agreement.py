@@ -66,3 +66,29 @@ def test_class_folders_are_paired_by_content(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert "agreement: 0.7500" in printed
     assert "kappa: 0.5000" in printed
+
+
+def test_two_labellers_boxes_pair_up_across_formats(tmp_path, capsys):
+    (tmp_path / "a").mkdir()
+    rows = {"classes": "cat\ndog", "1": "0 .2 .2 .4 .4\n1 .8 .8 .2 .2", "2": "0 .5 .5 .2 .2", "3": ""}
+    for name, text in rows.items():
+        (tmp_path / "a" / f"{name}.txt").write_text(text)
+    boxes = [(1, [0, 0, 80, 30]), (1, [140, 70, 40, 20]), (2, [0, 0, 9, 9]), (2, [20, 0, 9, 9])]
+    second = {
+        "images": [{"id": at, "file_name": f"photos/{at}.jpg", "width": 200, "height": 100} for at in (1, 2)],
+        "annotations": [{"image_id": image, "category_id": 5, "bbox": box} for image, box in boxes],
+        "categories": [{"id": 5, "name": "cat"}],
+    }
+    (tmp_path / "b.json").write_text(json.dumps(second))
+    agreement(tmp_path / "a", tmp_path / "b.json", as_json=True)
+    result = json.loads(capsys.readouterr().out)
+    assert (result["examples"], result["boxes"], result["unpaired"]) == (2, [3, 4], [1, 2])
+    assert result["agreement"] == pytest.approx(2 / 7)
+    assert result["mean_iou"] == pytest.approx((0.75 + 1) / 2)
+    assert result["disagreements"] == [["dog", "cat", 1]]
+
+    agreement(tmp_path / "b.json", tmp_path / "b.json")
+    assert "set evaluate.human_error: 0\n" in capsys.readouterr().out
+    (tmp_path / "c.csv").write_text("id,label\n1,cat\n")
+    with pytest.raises(GradbookError, match="holds none"):
+        agreement(tmp_path / "a", tmp_path / "c.csv")

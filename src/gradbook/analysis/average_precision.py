@@ -61,24 +61,28 @@ class Matches:
         defined = (curves := self.curves(rows))[~np.isnan(curves)]
         return float(defined.mean()) if defined.size else np.nan
 
-    def counts(self, least_score: float) -> tuple[np.ndarray, np.ndarray]:
-        """By class, the hits and the false alarms at the first IoU."""
-        sure, classes = self.scores >= least_score, self.objects.shape[1]
+    def counts(self, least_scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """By class, the hits and the false alarms at the first IoU, given each class's least score."""
+        sure, classes = self.scores >= least_scores[self.classes], self.objects.shape[1]
         hits, false_alarms = (
             np.bincount(self.classes[sure & each[0]], minlength=classes)
             for each in (self.hits, self.false_alarms)
         )
         return hits, false_alarms
 
-    def best_threshold(self) -> float | None:
-        """The score that gives the best F1 at the first IoU: halfway to the next one. None without a hit."""
-        if not self.hits[0].any():
-            return None
+    def best_threshold(self, label: int | None = None) -> float | None:
+        """The score with the best F1 at the first IoU, for one class or for all. None without a hit."""
         order = np.argsort(-self.scores, kind="stable")
-        scores = self.scores[order]
+        order = order if label is None else order[self.classes[order] == label]
+        if not self.hits[0, order].any():
+            return None
+        scores, objects = (
+            self.scores[order],
+            (self.objects if label is None else self.objects[:, label]).sum(),
+        )
         right, wrong = np.cumsum(self.hits[0, order]), np.cumsum(self.false_alarms[0, order])
         below = np.append(scores[1:], 0)
-        best = np.argmax(np.where(scores > below, 2 * right / (right + wrong + self.objects.sum()), 0))
+        best = np.argmax(np.where(scores > below, 2 * right / (right + wrong + objects), 0))
         return float(scores[best] + below[best]) / 2
 
 
@@ -109,6 +113,11 @@ def match_boxes(
     order = np.lexsort((-scores, labels))
     each = (array[..., order] for array in (images, places, labels, scores, partner, hits, false_alarms))
     return Matches(*each, objects=objects)  # type: ignore[misc]
+
+
+def is_sure(found: np.ndarray, least_scores: np.ndarray) -> np.ndarray:
+    """Which of one image's detections reach their class's least score."""
+    return found[:, SCORE] >= least_scores[found[:, CLASS].astype(int)]
 
 
 def no_detections(images: int, room: int) -> np.ndarray:

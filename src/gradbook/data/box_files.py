@@ -58,7 +58,7 @@ def holds_boxes(files: Sequence[Path]) -> bool:
 
 
 def read_annotations(
-    files: Sequence[Path], encoding: str | None, images: Sequence[Path] = (), root: Path = Path()
+    root: Path, files: Sequence[Path], images: Sequence[Path], encoding: str | None
 ) -> tuple[str, list[Annotation]]:
     """The format and all that it says. Of several formats, COCO goes before VOC, and VOC before YOLO."""
     jsons = _ending(files, ".json")
@@ -82,7 +82,7 @@ def read_annotations(
 def find_labelled(root: Path, encoding: str | None) -> Labelled:
     files = list_files(root)
     images = _photographs(root, [path for path in files if media_kind(path) == "image"])
-    form, annotations = read_annotations(files, encoding, images, root)
+    form, annotations = read_annotations(root, files, images, encoding)
     if not images or not any(annotation.boxes for annotation in annotations):
         raise GradbookError(
             f"{root} holds no {'boxes' if images else 'images'}. Name the folder that has both the images "
@@ -111,16 +111,15 @@ def find_labelled(root: Path, encoding: str | None) -> Labelled:
     lost = [each for each in annotations if (each.file, each.image) not in used and each.image not in named]
     reports = {
         "images_without_labels": (
-            "images have no label file, and are kept as images with no objects",
+            "Images with no label file are kept as having no objects",
             [str(image) for image in splits if not found[image]],
         ),
         "skipped_images": (
-            "images are left out, as "
-            + ("no file lists them" if form == COCO else "their folder has no labels"),
+            f"Images {'that no file lists' if form == COCO else 'in folders with no labels'} are left out",
             [str(image) for image in images if image not in found],
         ),
         "missing_images": (
-            "labelled images are missing",
+            "Labels whose image is missing are left out",
             [f'"{each.image}" of {each.file}' for each in lost],
         ),
     }
@@ -131,7 +130,7 @@ def find_labelled(root: Path, encoding: str | None) -> Labelled:
 def counted_note(kind: str, what: str, cases: Sequence[str], root: Path) -> list[Note]:
     """Names the first few cases, by their paths below `root`, so that a note is the same on any machine."""
     shown = ", ".join(case.replace(str(root / "_")[:-1], "") for case in list(dict.fromkeys(cases))[:5])
-    text = f"{len(cases):,} {what}: {shown}{', ...' if len(set(cases)) > 5 else '.'}"
+    text = f"{what} ({len(cases):,}): {shown}{', ...' if len(set(cases)) > 5 else '.'}"
     return [Note(kind=kind, text=text, count=len(cases))] if cases else []
 
 

@@ -114,8 +114,8 @@ def read_yolo(path: Path, names: dict[int, str], encoding: str | None) -> Annota
         where = f"{path}, row {number}"
         if (row := _yolo_row(line)) is None:
             raise GradbookError(
-                f"{where} is \"{line.strip()[:60]}\", but should be a class's number, the centre's x and y, the "
-                "width and the height, such as 0 0.5 0.5 0.2 0.1."
+                f'{where} is "{line.strip()[:60]}", but should be the number of a class, then the x and y of '
+                "the centre, the width and the height, such as 0 0.5 0.5 0.2 0.1."
             )
         position, values = row
         if names and position not in names:

@@ -26,13 +26,13 @@ from gradbook.params.data import DataParams
 MAX_BOXES = 2000  # in one image
 SLACK = 1.0  # pixels by which a box may overhang unremarked, since tools disagree on where pixels start
 _FAULTS = {
-    "empty_boxes": "boxes have no area, and are left out",
-    "outside_boxes": "boxes lie outside their image, and are left out",
-    "clipped_boxes": "boxes reach outside their image, and are cut at its edge",
-    "repeated_boxes": "boxes repeat another exactly, and are left out",
-    "resized_images": "images are larger or smaller than their labels state, so the boxes are scaled to fit",
-    "turned_images": "images were labelled before their EXIF tag turned them, so the boxes are turned too",
-    "misstated_sizes": "images have another shape than their labels state. Check their boxes in the report",
+    "empty_boxes": "Boxes with no area are left out",
+    "outside_boxes": "Boxes outside their image are left out",
+    "clipped_boxes": "Boxes that reach outside their image are cut at its edge",
+    "repeated_boxes": "Boxes that repeat another exactly are left out",
+    "resized_images": "Where an image is larger or smaller than its labels state, the boxes are scaled",
+    "turned_images": "Where an image was labelled without its EXIF turn, the boxes are turned",
+    "misstated_sizes": "Where an image has another shape than its labels state, the boxes may be wrong",
 }
 
 

@@ -15,7 +15,7 @@ class DetectionAugment(Section):
 
 class DetectionModel(Section):
     min_score: float | None = key(
-        None, "the least score of a detection; null chooses it on dev", ge=0.01, lt=1, rare=True
+        None, "the least score of a detection; null chooses each class's on dev", ge=0.01, lt=1, rare=True
     )
     nms_iou: float | None = key(
         None,

@@ -72,7 +72,7 @@ def paired_boxes(first: Path, second: Path) -> tuple[np.ndarray, np.ndarray, lis
 
 def _by_image(root: Path, files: list[Path]) -> dict[str, Annotation]:
     """By the image's name or, where that repeats, with its folder."""
-    annotations = read_annotations(files, None)[1]
+    annotations = read_annotations(root if root.is_dir() else root.parent, files, (), None)[1]
     names = [image_name(each.image) for each in annotations]
     repeats, found = Counter(names), {}
     for name, each in zip(names, annotations, strict=True):

@@ -45,7 +45,7 @@ def json_text(origins: Iterable[str], answers: pd.DataFrame) -> str:
 
 def class_colour(position: int) -> tuple[int, ...]:
     """Steps of the golden ratio round the circle of hues keep neighbours apart, however many there are."""
-    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb((0.58 + 0.618 * position) % 1, 0.9, 0.7))
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb((0.58 + 0.618 * position) % 1, 1.0, 0.6))
 
 
 def draw_boxes(image: Image.Image, boxes: Iterable[tuple[Sequence[float], str, Any]]) -> Image.Image:

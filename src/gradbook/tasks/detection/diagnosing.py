@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gradbook.analysis import data_findings
-from gradbook.analysis.average_precision import Matches
+from gradbook.analysis.average_precision import Matches, is_sure
 from gradbook.analysis.findings import Finding, Urgency
 from gradbook.analysis.label_noise import wilson_interval
 from gradbook.analysis.ladder import Ladder, Measure
@@ -59,6 +59,7 @@ class DetectionDiagnostics(Diagnostics):
     def study(self, prepared: Prepared) -> Stored:
         from threadpoolctl import threadpool_limits
 
+        from gradbook.analysis.data_study import shift_auc
         from gradbook.analysis.image_twins import image_twins
         from gradbook.tasks.detection.baselines import sliding_windows, usual_places
 
@@ -68,11 +69,14 @@ class DetectionDiagnostics(Diagnostics):
                 usual_places(train, count_rows(dev)),
                 sliding_windows(train, dev, self.task.preprocessing.anchors),
             )
-            twins = image_twins(prepared, lambda arrays: arrays["image"])
+            summary = {
+                "twins": image_twins(prepared, lambda arrays: arrays["image"]),
+                "shift_auc": shift_auc(prepared, self.task.preprocessing.features),
+            }
         arrays: dict[str, Arrays] = {
             name: {"detections": each} for name, each in zip(BASELINES, found, strict=True)
         }
-        return Stored(prepared.summary["fingerprint"], {"twins": twins}, arrays)
+        return Stored(prepared.summary["fingerprint"], summary, arrays)
 
     def baselines(self, study: Stored, dev: Arrays) -> Mapping[str, Arrays]:
         return {phrase: study.arrays[name] for name, phrase in BASELINES.items()}
@@ -94,7 +98,7 @@ class DetectionDiagnostics(Diagnostics):
         matches, mistakes = self._judged(dev, predictions)
         fitted = self.task.preprocessing
         return [
-            pictures.classes_panel(fitted, train["boxes"], matches, float(predictions["min_score"][0])),
+            pictures.classes_panel(fitted, train["boxes"], matches, predictions["min_scores"][0]),
             pictures.mistakes_panel(fitted, dev["boxes"], mistakes),
             pictures.boxes_panel(
                 fitted, train, prepared.rows("train")["origin"], evaluation.arrays.get("moved")
@@ -127,7 +131,7 @@ class DetectionDiagnostics(Diagnostics):
             else case.row
         )
         image, found = arrays["image"][case.row], predictions["detections"][row]
-        sure = found[found[:, -1] >= predictions["min_score"][row]]
+        sure = found[is_sure(found, predictions["min_scores"][row])]
         return [
             pictures.with_boxes(image, boxes, self.classes) for boxes in (arrays["boxes"][case.row], sure)
         ]
@@ -154,11 +158,11 @@ class DetectionDiagnostics(Diagnostics):
         )
         detections = np.array(predictions["detections"])
         detections[..., CLASS] = positions[detections[..., CLASS].astype(int)]
-        return {**predictions, "detections": detections}
+        return {"detections": detections}
 
     def _judged(self, arrays: Arrays, predictions: Arrays) -> tuple[Matches, Mistakes]:
         matches = self.task.matches(arrays, predictions)
-        truth, least = np.asarray(arrays["boxes"]), float(predictions["min_score"][0])
+        truth, least = np.asarray(arrays["boxes"]), predictions["min_scores"][0]
         return matches, find_mistakes(truth, predictions["detections"], matches, least)
 
     def _doubts(
@@ -195,6 +199,7 @@ class DetectionDiagnostics(Diagnostics):
                 " ".join(note["text"] for note in notes),
                 "Correct those files. An object whose box is left out is taught as background.",
                 urgency=Urgency.LABELS_WRONG if is_material else Urgency.CAUTION,
+                size=float(is_material) - 0.5,
                 title="Faulty boxes",
             )
 

@@ -26,8 +26,10 @@ class Mistakes:
     missed: np.ndarray  # (images, boxes) of booleans
 
 
-def find_mistakes(truth: np.ndarray, found: np.ndarray, matches: Matches, least_score: float) -> Mistakes:
-    sure = matches.scores >= least_score
+def find_mistakes(
+    truth: np.ndarray, found: np.ndarray, matches: Matches, least_scores: np.ndarray
+) -> Mistakes:
+    sure = matches.scores >= least_scores[matches.classes]
     wrong, right = sure & matches.false_alarms[0], sure & matches.hits[0]
     missed = is_object(truth)
     missed[matches.images[right], matches.partners[right]] = False

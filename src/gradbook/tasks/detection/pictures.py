@@ -49,9 +49,9 @@ def shown_rows(boxes: np.ndarray) -> np.ndarray:
     return rows[fixed_sample(len(rows), SHOWN)]
 
 
-def classes_panel(fitted: BoxPreprocessing, train: np.ndarray, matches: Matches, least_score: float) -> Panel:
+def classes_panel(fitted: BoxPreprocessing, train: np.ndarray, matches: Matches, least: np.ndarray) -> Panel:
     curves, on_dev = matches.curves()[:, 0], matches.objects.sum(axis=0)
-    on_train, (hits, false_alarms) = class_counts(train, len(fitted.classes)), matches.counts(least_score)
+    on_train, (hits, false_alarms) = class_counts(train, len(fitted.classes)), matches.counts(least)
     worst_first = np.argsort(curves.mean(axis=1), kind="stable")
     rows = [
         [
@@ -63,6 +63,7 @@ def classes_panel(fitted: BoxPreprocessing, train: np.ndarray, matches: Matches,
                 hits[label] / total if total else None
                 for total in (hits[label] + false_alarms[label], on_dev[label])
             ),
+            round(float(least[label]), 2),
         ]
         for label in worst_first
     ]
@@ -70,9 +71,9 @@ def classes_panel(fitted: BoxPreprocessing, train: np.ndarray, matches: Matches,
     series = {fitted.classes[label]: (RECALLS, curves[label]) for label in commonest}
     return Panel(
         "Classes on dev",
-        f"A detection is right if its IoU with a box of its class is 0.5 or more. Precision and recall count "
-        f"those that score {least_score:.2f} or more, as predict does.",
-        tables=[Table(["class", "boxes in train", "boxes in dev", "map50", "precision", "recall"], rows)],
+        "A detection is right if its IoU with a box of its class is 0.5 or more. Precision and recall count "
+        "those that reach their class's least score, as predict does.",
+        tables=[Table(["class", "in train", "in dev", "map50", "precision", "recall", "least score"], rows)],
         plots=[Plot("The area under each curve is that class's map50", "recall", "precision", series)]
         if series
         else [],

@@ -13,6 +13,7 @@ from gradbook.analysis.average_precision import (
     OVERLAPS,
     SCORE,
     Matches,
+    is_sure,
     match_boxes,
     no_detections,
 )
@@ -38,13 +39,14 @@ if TYPE_CHECKING:
 
 LEAST_SCORE = 0.01  # anything less is no detection, even for mAP
 NMS_CHOICES = (0.5, 0.4, 0.6, 0.3, 0.7)  # on a tie, the earlier
-UNDECIDED = {"nms_iou": NMS_CHOICES[0], "min_score": 0.5}
+USUAL_SCORE = 0.5  # where dev cannot tell
+TRUSTED_BOXES = 10  # with this many on dev, a class's own best score counts as much as that of all classes
 _OF_PRETRAINED = ("trim", "fine_tune", "fine_tune_rate")
 _OF_OWN_BACKBONE = ("channels", "depth")
 
 
 class Detection(Task):
-    """Predictions are `detections`, as `match_boxes` takes them, and each row's `min_score` and `loss`."""
+    """Predictions are `detections`, as `match_boxes` takes them, and each row's `min_scores` and `loss`."""
 
     preprocessing: BoxPreprocessing
     keys = (
@@ -133,25 +135,27 @@ class Detection(Task):
 
         return DetectionLearner(self.preprocessing, params)
 
-    def overfit_rows(self, train: Arrays, count: int) -> np.ndarray:
+    def overfit_rows(self, train: Arrays, count: int, params: Params) -> np.ndarray:
         """Fewer than usual, since each image is large and may hold many objects."""
         return np.flatnonzero(is_object(train["boxes"]).any(axis=1))[: count // 4]
 
     def decide(self, dev: Arrays, outputs: Arrays, params: Params) -> Decisions:
-        """The overlap for NMS that gives the best mAP, and then the score that gives the best F1."""
+        """The overlap for NMS that gives the best mAP, and then the scores that give the best F1."""
         model, overlaps = params.model, _overlaps(self.metric(params)[0])
         tried = {
             nms_iou: self.matches(dev, self.predictions(outputs, {"nms_iou": nms_iou}), overlaps)
             for nms_iou in (NMS_CHOICES if model.nms_iou is None else [model.nms_iou])
         }
         nms_iou = max(tried, key=lambda choice: np.nan_to_num(tried[choice].mean_precision()))
-        min_score = model.min_score or tried[nms_iou].best_threshold() or UNDECIDED["min_score"]
-        return {"nms_iou": nms_iou, "min_score": round(min_score, 6)}
+        least = [model.min_score] * len(self.preprocessing.classes)
+        return {"nms_iou": nms_iou, "min_scores": least if model.min_score else _least_scores(tried[nms_iou])}
 
     def predictions(self, outputs: Arrays, decisions: Decisions | None = None) -> dict[str, Any]:
         from gradbook.nn.boxes import non_max_suppression  # whoever has outputs has imported Keras
 
-        chosen, candidates = UNDECIDED | (decisions or {}), outputs["candidates"]
+        usual = {"nms_iou": NMS_CHOICES[0], "min_scores": [USUAL_SCORE] * len(self.preprocessing.classes)}
+        chosen: Decisions = usual | (decisions or {})
+        candidates = outputs["candidates"]
         room = max(MOST_DETECTIONS, 2 * self.preprocessing.most_boxes)
         detections = no_detections(len(candidates), room)
         for row, found in zip(detections, candidates, strict=True):
@@ -163,7 +167,7 @@ class Detection(Task):
         losses = {"loss": outputs["loss"]} if "loss" in outputs else {}
         return {
             "detections": detections,
-            "min_score": np.full(len(detections), chosen["min_score"]),
+            "min_scores": np.tile(chosen["min_scores"], (len(detections), 1)),
             **losses,
         }
 
@@ -178,7 +182,7 @@ class Detection(Task):
         scores = {"loss": np.mean(predictions.get("loss", math.nan), dtype=float)}
         if (present := np.flatnonzero(matches.objects.sum(axis=0))).size:
             precisions = matches.curves()[present].mean(axis=-1)  # (classes, overlaps)
-            hits, false_alarms = (each.sum() for each in matches.counts(predictions["min_score"][0]))
+            hits, false_alarms = (each.sum() for each in matches.counts(predictions["min_scores"][0]))
             scores |= {
                 "map50": precisions[:, 0].mean(),
                 "map": precisions.mean(),
@@ -208,7 +212,7 @@ class Detection(Task):
         """For `answer`, which knows the images' sizes."""
         import pandas as pd
 
-        return pd.DataFrame({name: list(predictions[name]) for name in ("detections", "min_score")})
+        return pd.DataFrame({name: list(predictions[name]) for name in ("detections", "min_scores")})
 
     def answer(self, examples: Examples, predict: Callable[[Arrays], Arrays]) -> pd.DataFrame:
         """`prediction` lists the detections that reach the chosen score, and `doubtful` the rest."""
@@ -219,7 +223,7 @@ class Detection(Task):
         rows, classes = [], self.preprocessing.classes
         found = super().answer(examples, predict).itertuples(index=False)
         for (detections, least), size in zip(found, upright_sizes(examples).tolist(), strict=True):
-            sure = detections[:, SCORE].astype(float) >= least
+            sure = is_sure(detections, least)
             rows.append([*(in_pixels(detections[which], size, classes) for which in (sure, ~sure)), *size])
         return pd.DataFrame(rows, columns=["prediction", "doubtful", "width", "height"])
 
@@ -239,6 +243,14 @@ class Detection(Task):
                 for each in found
             ]
             yield draw_boxes(open_image(item), boxes)
+
+
+def _least_scores(matches: Matches) -> list[float]:
+    pooled, least = matches.best_threshold() or USUAL_SCORE, []
+    for label, count in enumerate(matches.objects.sum(axis=0).tolist()):
+        own = matches.best_threshold(label) or pooled
+        least.append(round((count * own + TRUSTED_BOXES * pooled) / (count + TRUSTED_BOXES), 6))
+    return least
 
 
 def _overlaps(metric: str) -> np.ndarray:
