@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shutil
@@ -6,6 +7,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from gradbook.cli.app import build_app
+from gradbook.data.prepared import Prepared
+from gradbook.params import Params, load_params
+from gradbook.params.loading import with_changes
+from gradbook.params.writing import params_text
 
 os.environ.update(NO_GCE_CHECK="true", DVC_NO_ANALYTICS="1", TF_CPP_MIN_LOG_LEVEL="3")
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -37,10 +45,6 @@ class Folder:
         self.set(changes or {})
 
     def set(self, changes):
-        from gradbook.params import Params
-        from gradbook.params.loading import with_changes
-        from gradbook.params.writing import params_text
-
         self.changes |= changes
         self.params = with_changes(Params(), self.changes)
         (self.path / "params.yaml").write_text(params_text(self.params), encoding="utf-8")
@@ -53,8 +57,6 @@ class Folder:
 
     @property
     def prepared(self):
-        from gradbook.data.prepared import Prepared
-
         return Prepared(self.path / "data" / "prepared")
 
     def run(self, *command, fails=False, **options):
@@ -130,3 +132,64 @@ def resnet_writer():
 @pytest.fixture(scope="session")
 def tiny_resnet(tmp_path_factory):
     return write_resnet(tmp_path_factory.mktemp("timm") / "resnet")
+
+
+class InProcess:
+    """Driven through the command line, but in this process, so that Keras is imported only once."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def command(self, *arguments):
+        """What it printed. A user's mistake is raised as a GradbookError."""
+        with contextlib.chdir(self.path):
+            result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def run(self, stages="prepare baseline train evaluate report"):
+        self.printed = "".join(self.command(stage) for stage in stages.split())
+        return self
+
+    def set(self, changes):
+        text = params_text(with_changes(self.params, changes))
+        (self.path / "params.yaml").write_text(text, encoding="utf-8")
+        return self
+
+    def copy(self, path):
+        return InProcess(shutil.copytree(self.path, path, symlinks=True))
+
+    def json(self, path):
+        return json.loads((self.path / path).read_bytes())
+
+    @property
+    def params(self):
+        return load_params(self.path / "params.yaml")
+
+    @property
+    def prepared(self):
+        return Prepared(self.path / "data" / "prepared")
+
+    @property
+    def page(self):
+        return (self.path / "reports" / "index.html").read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="session")
+def start(tmp_path_factory):
+    """`start(data, {"task": ..., "train.epochs": 2})` runs `gradbook init`, less git and DVC."""
+
+    def start(data, settings=None):
+        project = InProcess(tmp_path_factory.mktemp("project"))
+        settings = {"train.device": "cpu", "train.precision": "float32"} | (settings or {})
+        options = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
+
+        def write_params(folder, params):
+            (folder / "params.yaml").write_text(params_text(params), encoding="utf-8")
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("gradbook.workflows.init.create_project", write_params)
+            project.printed = project.command("init", ".", "--data", data, *options)
+        return project
+
+    return start
