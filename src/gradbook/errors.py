@@ -1,6 +1,7 @@
 """The one exception that reaches users as a message instead of a traceback."""
 
 import difflib
+import importlib.util
 from collections.abc import Iterable
 
 
@@ -14,3 +15,11 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(word, choices, n=1):
         return f'Did you mean "{nearest[0]}"?'
     return f"Choose from: {', '.join(choices[:30])}{', ...' if len(choices) > 30 else ''}."
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [name for name in modules if importlib.util.find_spec(name) is None]:
+        raise GradbookError(
+            f"This needs {' and '.join(missing)}. Add gradbook's `{extra}` extra: `uv sync --extra {extra}` in "
+            f"a checkout, or `pip install {' '.join(name.replace('_', '-') for name in missing)}`."
+        )

@@ -53,6 +53,7 @@ class Breakdown:
     confusion: Confusion | None
     calibration: Calibration
     slices: list[Slice]
+    tempered: bool = True  # whether a temperature was chosen on dev
 
 
 def class_scores(target: Target, truth: np.ndarray, answers: np.ndarray) -> list[ClassScore]:

@@ -19,7 +19,7 @@ LATENCY_CALLS = 50
 
 def layer_health(model: keras.Model, train: Arrays, loss: Callable[[Any], Any]) -> list[dict[str, Any]]:
     """Statistics of each layer that has weights or an activation. `loss` is the training loss of a batch."""
-    values = sum(math.prod(array.shape[1:]) for array in train.values())
+    values = sum(math.prod(array.shape[1:]) for array in train.values()) * expansion(model)
     count = min(count_rows(train), int(np.clip(PROBE_VALUES // values, 16, 512)))
     rows = take_rows(train, np.linspace(0, count_rows(train) - 1, count).astype(int))
     batch = {name: array for name, array in rows.items() if name != "example_hash"}
@@ -38,6 +38,12 @@ def layer_health(model: keras.Model, train: Arrays, loss: Callable[[Any], Any]) 
         if layer.trainable_weights or entry["activation"] not in (None, "linear"):
             health.append(_rounded(entry | {"width": _width(layer), "weight_scale": _weight_scale(layer)}))
     return health
+
+
+def expansion(model: keras.Model) -> int:
+    """How many values an input value stands for, in sizing a batch: each id of a sequence becomes a vector."""
+    inputs = getattr(model, "inputs", None) or ()
+    return 64 if any(each.dtype == "int32" and each.shape[1:2] == (None,) for each in inputs) else 1
 
 
 def _width(layer: keras.Layer) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from keras import ops
 from scipy import special
 
+from gradbook.analysis.probing import expansion
 from gradbook.errors import GradbookError, suggestion
 from gradbook.explain.inputs import Batch, arranged, position_of
 from gradbook.explain.taps import (
@@ -125,7 +126,7 @@ class Probe:
         """Join `function(batch, *extras)` over batches of `rows`. `images` and `extras` have one each."""
         arrays = self.arrays if arrays is None else arrays
         rows = np.arange(len(arrays[0])) if rows is None else rows
-        values = sum(math.prod(array.shape[1:]) for array in arrays)
+        values = sum(math.prod(array.shape[1:]) for array in arrays) * expansion(self.model)
         size = int(np.clip(2 ** int(math.log2(max(BATCH_VALUES // values, 1))), 4, 1024))
         parts = []
         for start in range(0, len(rows), size):

@@ -51,7 +51,7 @@ class NumbersCodec:
         return []
 
 
-def _floats(values: pd.Series) -> np.ndarray:
+def as_floats(values: pd.Series) -> np.ndarray:
     """Dates count in days."""
     if values.dtype.kind == "M":
         return (values.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
@@ -59,7 +59,7 @@ def _floats(values: pd.Series) -> np.ndarray:
 
 
 def _fit_column(name: str, values: pd.Series) -> dict[str, Any]:
-    numbers = _floats(values)
+    numbers = as_floats(values)
     known = numbers[~np.isnan(numbers)]
     flag = len(known) < len(numbers)
     known = known if len(known) else np.zeros(1)
@@ -97,17 +97,21 @@ def _shows_cycle(days: np.ndarray, period: float) -> bool:
 
 
 def _encode(column: dict[str, Any], values: pd.Series) -> list[np.ndarray]:
-    numbers = _floats(values)
-    missing = np.isnan(numbers)
-    offsets = np.where(missing, 0.0, numbers - column["median"])
+    return [part.astype(np.float32) for part in standardized(column, as_floats(values))]
+
+
+def standardized(column: dict[str, Any], numbers: Any, xp: Any = np) -> list[Any]:
+    """A column's parts. `xp` stands for NumPy, so that an export can do the same inside its graph."""
+    missing = xp.isnan(numbers)
+    offsets = xp.where(missing, 0.0, numbers - column["median"])
     if column["knee"]:
-        offsets = np.arcsinh(offsets / column["knee"])
+        offsets = xp.arcsinh(offsets / column["knee"])
     # The network learns nothing about a column that is constant in train, so it must stay constant.
     scale = 1 / column["deviation"] if column["deviation"] else 0.0
-    parts = [np.clip((offsets - column["mean"]) * scale, -FURTHEST, FURTHEST)]
+    parts = [xp.clip((offsets - column["mean"]) * scale, -FURTHEST, FURTHEST)]
     for cycle in column["cycles"]:
         angle = 2 * np.pi * (numbers % CYCLE_DAYS[cycle]) / CYCLE_DAYS[cycle]
-        parts += [np.where(missing, 0.0, np.sqrt(2) * wave(angle)) for wave in (np.sin, np.cos)]
+        parts += [xp.where(missing, 0.0, 2**0.5 * wave(angle)) for wave in (xp.sin, xp.cos)]
     if column["flag"]:
-        parts.append(missing)
-    return [part.astype(np.float32) for part in parts]
+        parts.append(xp.where(missing, 1.0, 0.0))
+    return parts

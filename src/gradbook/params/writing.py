@@ -1,7 +1,7 @@
 """Writing params.yaml: block style, with a short comment per key."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -12,21 +12,27 @@ from gradbook.params.section import Section
 COMMENT_COLUMN = 28
 
 
-def params_text(params: Params) -> str:
-    """Every common key, and the rare ones that were given a value."""
-    return "\n".join(_lines(params, indent="")).lstrip() + "\n"
+def params_text(params: Params, unused: Collection[str] = ()) -> str:
+    """Every common key but the `unused`, and the rare ones that were given a value."""
+    return "\n".join(_lines(params, "", unused)).lstrip() + "\n"
 
 
-def _lines(section: Section, indent: str) -> Iterator[str]:
-    values = section.model_dump() | section.model_dump(exclude_unset=True)
+def _lines(section: Section, prefix: str, unused: Collection[str]) -> Iterator[str]:
+    values, indent = section.model_dump() | section.model_dump(exclude_unset=True), "  " * prefix.count(".")
     for name, field in type(section).model_fields.items():
         extra = field.json_schema_extra
-        if isinstance(extra, dict) and extra["rare"] and name not in section.model_fields_set:
+        is_rare = isinstance(extra, dict) and extra["rare"]
+        if prefix + name in unused or (is_rare and name not in section.model_fields_set):
             continue
         value = getattr(section, name)
         if isinstance(value, Section) and not value.model_extra:
-            yield from ("", f"{indent}# {field.description}", f"{indent}{name}:")
-            yield from _lines(value, indent + "  ")
+            inner = list(_lines(value, f"{prefix}{name}.", unused))
+            yield from (
+                "",
+                f"{indent}# {field.description}",
+                f"{indent}{name}:{'' if inner else ' {}'}",
+                *inner,
+            )
         else:
             first, *rest = _dump({name: values[name]}).splitlines()
             yield f"{indent + first:<{COMMENT_COLUMN - 2}}  # {field.description}"

@@ -5,6 +5,7 @@ Nothing in it is a pickle, and loading it imports no module that it names.
 
 from __future__ import annotations
 
+import hashlib
 import importlib.metadata
 import importlib.util
 import json
@@ -129,6 +130,14 @@ class Bundle:
         """What the first seed's learner kept from each epoch."""
         path = self.folder / SNAPSHOTS
         return dict(np.load(path, allow_pickle=False)) if path.is_file() else {}
+
+    @cached_property
+    def version(self) -> str:
+        """A hash of the weights, the preprocessing and the decisions."""
+        digest = hashlib.sha256()
+        for name in ("bundle.json", "model.keras"):
+            digest.update((self.folder / name).read_bytes())
+        return digest.hexdigest()[:12]
 
     @property
     def run_count(self) -> int:

@@ -18,6 +18,7 @@ from gradbook.shipping.bundle import Bundle
 if TYPE_CHECKING:
     import keras
 
+    from gradbook.shipping.drift import Drift
     from gradbook.shipping.gallery import Gallery
 
 
@@ -70,6 +71,18 @@ class Predictor:
 
         name = None if class_name is None else str(class_name)
         return learner.sample(self.model, Order(count, seed, name, prompt, temperature, length))
+
+    def drift(self, raw: Any) -> Drift:
+        """How new inputs differ from dev, and which of them are most worth labelling."""
+        self.bundle.task.require("drift")
+        examples, _ = self.read(raw), self.model
+        from gradbook.shipping.drift import measure_drift
+
+        return measure_drift(self.bundle, examples)
+
+    def encode(self, raw: Any) -> dict[str, np.ndarray]:
+        """The arrays that `model` takes."""
+        return self.bundle.task.preprocessing.encode_raw(raw)
 
     def gallery(self, path: str | os.PathLike[str] = "gallery.npz") -> Gallery:
         """For verification: the enrolled identities, to `enroll` more or `identify` images."""

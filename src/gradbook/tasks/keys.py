@@ -46,6 +46,16 @@ def refusal(key: str, reason: str, instead: Collection[str] = ()) -> GradbookErr
     return GradbookError(f"params.yaml: {key} would be ignored, because {reason}. {advice}")
 
 
+def unheeded(heeded: Collection[str]) -> set[str]:
+    """`model.pretrained` aside, which dvc.yaml names, so that params.yaml must have it."""
+    sections = {name: type(Params.model_fields[name].default).model_fields for name in SECTIONS}
+    return {key for name in sections for key in dotted(name, sections[name])} - {
+        *heeded,
+        *COMMON,
+        "model.pretrained",
+    }
+
+
 def refuse_unheeded(params: Params, heeded: Collection[str], sections: Iterable[str] = SECTIONS) -> None:
     for name in sections:
         section = getattr(params, name)

@@ -1,12 +1,13 @@
 """Running a model on named arrays."""
 
+import contextlib
 import weakref
 from collections.abc import Callable, Iterator
 
 import keras
 import numpy as np
 
-from gradbook.data.prepared import Arrays, count_rows
+from gradbook.data.prepared import Arrays, count_rows, take_rows
 from gradbook.training.engines import engine_type
 from gradbook.training.objective import Batch, Tensor
 
@@ -16,6 +17,18 @@ BUCKETS = np.array(
     [8, *(base << power for power in range(20) for base in (12, 16))]
 )  # 8, 12, 16, 24, 32, ...
 _compiled: weakref.WeakKeyDictionary[keras.Model, dict[tuple, Callable]] = weakref.WeakKeyDictionary()
+StandIn = Callable[[Arrays, Arrays], Arrays]
+_stand_ins: dict[keras.Model, StandIn] = {}
+
+
+@contextlib.contextmanager
+def standing_in(model: keras.Model, stand_in: StandIn) -> Iterator[None]:
+    """Inside, `infer` answers with what `stand_in` makes of each batch and the model's own outputs."""
+    _stand_ins[model] = stand_in
+    try:
+        yield
+    finally:
+        del _stand_ins[model]
 
 
 def forward(model: keras.Model, batch: Batch, training: bool) -> dict[str, Tensor]:
@@ -50,8 +63,11 @@ def infer(model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
             name: _padded(array[rows, :length] if name in sequences else array[rows], size)
             for name, array in inputs.items()
         }
-        for name, tensor in _compiled_for(model, batch, sequences)(batch).items():
-            part = np.asarray(tensor)[: len(rows)]
+        tensors = _compiled_for(model, batch, sequences)(batch)
+        parts: Arrays = {name: np.asarray(tensor)[: len(rows)] for name, tensor in tensors.items()}
+        if model in _stand_ins:
+            parts = _stand_ins[model](take_rows(batch, slice(len(rows))), parts)
+        for name, part in parts.items():
             varies = bool(sequences) and declared[name].shape[1:2] == (None,)
             if name not in outputs:
                 shape = (count, widest, *part.shape[2:]) if varies else (count, *part.shape[1:])

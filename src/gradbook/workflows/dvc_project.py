@@ -15,6 +15,8 @@ from gradbook.errors import GradbookError
 from gradbook.params import Params
 from gradbook.params.loading import parse_yaml
 from gradbook.params.writing import params_text
+from gradbook.tasks import task_type
+from gradbook.tasks.keys import unheeded
 from gradbook.workflows.fingerprint import PACKAGE, setting, user_files
 from gradbook.workflows.project import Project
 from gradbook.workflows.stages import STAGES, STUDY, Stage
@@ -34,6 +36,7 @@ _IGNORED_BY_GIT = (
     "/reports/explanations/",
     "/reports/attack/",
     "/dvc_plots/",
+    "/exports/",
     "/predictions/",
     "/samples/",
     "/gallery.npz",  # embeddings of faces are personal data
@@ -43,7 +46,8 @@ _IGNORED_BY_GIT = (
 
 def create_project(folder: Path, params: Params) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "params.yaml").write_text(params_text(params), encoding="utf-8")
+    text = params_text(params, unheeded(task_type(params.task).keys))
+    (folder / "params.yaml").write_text(text, encoding="utf-8")
     _add_lines(folder / ".gitignore", [*_IGNORED_BY_GIT, "__pycache__/", *_data_inside(folder, params)])
     top = subprocess.run(["git", "rev-parse", "--show-toplevel"], cwd=folder, capture_output=True, text=True)
     # DVC refuses a folder that git ignores, so that one gets a repository of its own.

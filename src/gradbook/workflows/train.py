@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gradbook.data.prepared import Prepared
+from gradbook.tasks.learnt import write_learnt
 from gradbook.training.startup import import_keras
 from gradbook.workflows.fingerprint import training_fingerprint
 from gradbook.workflows.project import Layout, Project, worker_suffix, write_json
@@ -16,8 +17,9 @@ def train(project: Project, out: Layout) -> None:
     params, prepared = project.params, Prepared(project.prepared)
     import_keras(params.train.backend)
     from gradbook.shipping.bundle import write_bundle, write_snapshots
+    from gradbook.shipping.signals import write_dev_summary
     from gradbook.workflows.continuation import write_endings
-    from gradbook.workflows.fitting import Fitting
+    from gradbook.workflows.fitting import Fitting, training_arrays
 
     fitting = Fitting(params, prepared, _checkpoints(project) / training_fingerprint(params, prepared))
     trained = fitting.runs()
@@ -27,7 +29,10 @@ def train(project: Project, out: Layout) -> None:
         out.models, params, trained.task, trained.model, weights, decisions, trained.learner.companions
     )
     trained.learner.save_extras(trained.model, out.models)
+    if "drift" in trained.task.offers:
+        write_dev_summary(out.models, trained.task, trained.model, decisions[0], prepared.arrays("dev"))
     write_snapshots(out.models, trained.runs[0].snapshots)
+    write_learnt(out.models, trained.task, params.model, training_arrays(params, prepared))
     write_endings(out.models, [run.ending for run in trained.runs], params, prepared)
     write_json(out.models / "training.json", trained.setting)
     if folds:

@@ -47,7 +47,7 @@ class Supervised(Task):
         | keys_of("model", SharedModel, EncoderModel)
         | keys_of("train", SharedTrain, EncoderTrain)
     )
-    offers = Task.offers | {"explain", "attack"}
+    offers = Task.offers | {"explain", "attack", "export", "drift"}
     preprocessing: ByColumn
 
     def __init__(self, preprocessing: ByColumn) -> None:
