@@ -65,6 +65,11 @@ def test_splits_are_kept_and_the_user_chooses_among_three_languages(tmp_path):
         ("PAIRS.TSV", ("\ufeff" + TSV.replace("\n", "\r\n")).encode("utf-16-le")),
         ("deu.txt", TSV.replace("\n", "\tCC-BY 2.0\n")),
         ("pairs.tsv", pd.DataFrame(PAIRS, columns=["de", "en"]).to_csv(sep="\t")),
+        (
+            "pairs.tsv",
+            pd.DataFrame(PAIRS).replace(" ", "\n", regex=True).to_csv(sep="\t", quoting=1, header=False),
+        ),
+        ("pairs.tsv", TSV.replace("ö", "o\u0308")),
         ("pairs.csv", pd.DataFrame(PAIRS, columns=["de", "en"]).to_csv(index=False)),
         ("pairs.jsonl", pd.DataFrame(PAIRS, columns=["de", "en"]).to_json(orient="records", lines=True)),
     ],
@@ -82,6 +87,11 @@ def test_only_a_line_feed_ends_a_line_and_faulty_pairs_are_left_out_with_a_note(
     examples = read(tmp_path, files)
     assert pairs_of(examples) == [("eins zwei drei", "one"), ("vier", "four")]
     assert [note["text"][-12:] for note in examples.notes] == ["a.de, row 2.", "a.de, row 4."]
+
+
+def test_a_quote_that_spans_two_sentences_swallows_no_row(tmp_path):
+    pairs = [('"Erst so.', '"First so.'), ('Dann so."', 'Then so."')]
+    assert pairs_of(read(tmp_path, {"pairs.tsv": "\n".join(map("\t".join, pairs))})) == pairs
 
 
 def test_a_tab_inside_a_sentence_pairs_nothing_wrongly(tmp_path):

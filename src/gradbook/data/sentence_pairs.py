@@ -1,6 +1,8 @@
 """Sentences with their translations, from aligned files or the columns of a table."""
 
+import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +16,7 @@ from gradbook.data.examples import Examples, Note, concatenate, make_places
 from gradbook.data.lines import text_lines
 from gradbook.data.media_files import list_files, skipped_note
 from gradbook.data.naming import find_column, split_named, splits_named, tidy_name
+from gradbook.data.records import delimited_records
 from gradbook.data.sheets import read_sheet, table_format
 from gradbook.errors import GradbookError
 from gradbook.params.data import DataParams
@@ -24,7 +27,6 @@ _LAYOUTS = (
     "Translation reads a folder of aligned files, such as train.de and train.en, or a table with a column "
     "for each side, such as pairs.tsv."
 )
-_QUOTED = re.compile(r'"(?:[^"]|"")*""(?:[^"]|"")*"')  # as spreadsheets write a cell with a quote in it
 _BARE_WORD = re.compile(r"\w{1,24}")
 
 
@@ -51,7 +53,7 @@ def is_table(path: Path) -> bool:
 
 
 def read_cells(path: Path, name: str, data: DataParams) -> Cells:
-    """In a .tsv or .txt file a line is a row, whatever quotes it holds, and an empty line is kept."""
+    """A .tsv or .txt file is cut at tabs, and its empty lines are kept."""
     if is_table(path) and not {".tsv", ".tab"} & {suffix.lower() for suffix in path.suffixes}:
         sheet = read_sheet(path, name, data, "none")
         rows = [
@@ -59,13 +61,14 @@ def read_cells(path: Path, name: str, data: DataParams) -> Cells:
         ]
         numbers = sheet.rows.tolist()
         return Cells([list(sheet.columns), *rows], [0, *numbers]) if sheet.named else Cells(rows, numbers)
-    rows = [
-        [
-            cell[1:-1].replace('""', '"') if cell.startswith('"') and _QUOTED.fullmatch(cell) else cell
-            for cell in line.split(data.delimiter or "\t")
-        ]
-        for line in text_lines(path, data.encoding)
-    ]
+    lines, delimiter = text_lines(path, data.encoding), data.delimiter or "\t"
+    try:
+        rows = list(delimited_records((f"{line}\n" for line in lines), delimiter))
+        is_quoted = not any("\n" in cell and delimiter in cell for row in rows for cell in row)
+    except csv.Error:
+        is_quoted = False
+    if not is_quoted:  # corpora write quotes as they come, and an open one would swallow rows
+        rows = [line.split(delimiter) for line in lines]
     return Cells(rows, range(1, len(rows) + 1))
 
 
@@ -136,7 +139,8 @@ def _read_table(path: Path, name: str, data: DataParams) -> Examples:
     widths = Counter(len(row) for row in cells.rows if any(map(str.strip, row)))
     width = widths.most_common(1)[0][0] if widths else 0
     if width < 2:
-        raise GradbookError(f"{name} {'has only one column' if width else 'is empty'}. {_LAYOUTS}")
+        problem = "has only one column. If no tab parts them, set data.delimiter" if width else "is empty"
+        raise GradbookError(f"{name} {problem}. {_LAYOUTS}")
     first = next(at for at, row in enumerate(cells.rows) if len(row) > 1)
     if isinstance(data.header, int):
         if data.header not in cells.numbers:
@@ -200,12 +204,14 @@ def _examples(
     data: DataParams,
 ) -> Examples:
     sides = {SENTENCE: sentences, TRANSLATION: translations}
-    table = pd.DataFrame(
-        {side: [" ".join(text.split()) for text in sides[side]] for side in sides}, dtype="str"
-    )
+    table = pd.DataFrame({side: [_tidy(text) for text in sides[side]] for side in sides}, dtype="str")
     settings = settings | {"encoding": data.encoding, "delimiter": data.delimiter}
     places = make_places(name, np.array(rows, int))
     return Examples(table, {SENTENCE: "text"}, places, ignored=(TRANSLATION,), settings=settings)
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def _usable(examples: Examples, name: str) -> Examples:

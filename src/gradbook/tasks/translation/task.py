@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -105,7 +104,7 @@ class Translation(Task):
 
     @classmethod
     def split(cls, examples: Examples, params: Params) -> Splits:
-        """Held-out rows also keep their `reference` as it was written, since `target` may be cut short."""
+        """Held-out rows also keep their whole `reference`, since `target` may be cut short."""
         splits = super().split(examples, params)
         for name, part in splits.parts.items():
             if name != "train":
@@ -165,7 +164,7 @@ class Translation(Task):
     def references(self, arrays: Arrays) -> list[str]:
         if "reference" not in arrays:
             return self.preprocessing.texts(arrays["target"])
-        return [unicodedata.normalize("NFC", text.decode()) for text in arrays["reference"]]  # as we write
+        return [text.decode() for text in arrays["reference"]]
 
     def answer(self, examples: Examples, predict: Callable[[Arrays], Arrays]) -> pd.DataFrame:
         """An empty line gets an empty answer. One that is too long is translated in pieces."""
