@@ -1,5 +1,6 @@
 import json
 import math
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -74,11 +75,10 @@ def test_a_classifier_starts_from_the_features_that_predict_gives(project, start
     ],
 )
 def test_each_fault_is_named_with_a_change_that_is_valid(project, train, dev, rank, kinds):
-    features = np.random.default_rng(0).normal(size=(200, rank))
     arrays = {
-        split: {"features": features, "match_accuracy": np.full(200, share)}
-        for split, share in (("train", train), ("dev", dev))
+        split: {"match_accuracy": np.full(200, share)} for split, share in (("train", train), ("dev", dev))
     }
+    arrays |= {"pretrained": {"directions": rank}, "untrained": {"directions": 10}}
     task = load_task("pretraining", project.prepared.summary["preprocessing"])
     history, evaluation = {"loss": np.array([3.0, 2.0])}, Stored("", {"layers": []}, arrays)
     found = list(task.diagnostics(project.params).training_findings(history, evaluation, False))
@@ -104,14 +104,22 @@ def test_what_it_cannot_heed_is_refused(project, changes, message):
         task.validate(with_changes(project.params, changes))
 
 
+def test_the_linear_probe_is_fitted_on_train_and_scored_on_dev():
+    x = np.random.default_rng(0).normal(size=(60, 3)) + 9 * (np.arange(60) % 2)[:, None]
+    train = {"x": x[:40], "target": np.where(np.arange(40) < 20, np.arange(40) % 2, -1)}
+    truth = np.arange(20) % 2 ^ (np.arange(20) < 5)  # the first five are wrong
+    assert probes.worth(itemgetter("x"), train, {"x": x[40:], "target": truth})["linear"] == 0.75
+
+
 def test_the_neighbour_probe_agrees_with_scikit_learn(monkeypatch):
     features, truth = np.random.default_rng(1).normal(size=(50, 4)) + 3, np.arange(50) % 4 - 1
     known = features[truth >= 0]
     nearest = NearestNeighbors(n_neighbors=1, metric="cosine").fit(known - known.mean(axis=0)).kneighbors()[1]
-    answers = probes.neighbour_classes(features, truth)
+    arrays = {"x": features, "target": truth}
+    answers = probes.neighbour_classes(itemgetter("x"), arrays)
     assert answers[truth >= 0].tolist() == truth[truth >= 0][nearest[:, 0]].tolist()
     monkeypatch.setattr(probes, "COMPARED", 12)  # 37 labelled rows leave one over
-    assert ((probes.neighbour_classes(features, truth) >= 0) == (truth >= 0)).all()
+    assert ((probes.neighbour_classes(itemgetter("x"), arrays) >= 0) == (truth >= 0)).all()
     assert probes.effective_rank(np.vstack([np.eye(5), -np.eye(5)])) == pytest.approx(5)
 
 

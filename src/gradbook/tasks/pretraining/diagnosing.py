@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gradbook.analysis.findings import Finding, Urgency
 from gradbook.analysis.remedies import Remedies
 from gradbook.analysis.stored import Stored
-from gradbook.data.prepared import count_rows, take_rows
+from gradbook.data.prepared import count_rows
 from gradbook.networks.catalog import ARCHITECTURES, choose_architectures, user_architecture
 from gradbook.tasks.diagnosing import Diagnostics
 from gradbook.tasks.panels import Panel, Picture, Table
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 COLLAPSED = 3.0  # directions in use
 TOO_HARD, TOO_EASY = 0.3, 0.995  # shares of views that find their twin
 OVERFIT = 0.1  # the lead of train over dev in that share
-SHOWN = 6
 
 
 class PretrainingDiagnostics(Diagnostics):
@@ -52,26 +51,32 @@ class PretrainingDiagnostics(Diagnostics):
 
         train, dev = prepared.arrays("train"), prepared.arrays("dev")
         vectorize = fit_vectorizer(self.task.preprocessing.features, train)
-        on_dev = {"features": vectorize(dev).wide}
+
+        def encode(arrays: Arrays) -> np.ndarray:
+            return vectorize(arrays).wide
+
+        pixels = probes.worth(encode, train, dev)
         if "target" in dev:
-            on_dev["neighbour"] = probes.neighbour_classes(on_dev["features"], np.asarray(dev["target"]))
-        on_train = {"features": vectorize(take_rows(train, self.task.scored_rows(train))).wide}
-        return Stored(prepared.summary["fingerprint"], {}, {"pixels_dev": on_dev, "pixels_train": on_train})
+            pixels["neighbour"] = probes.neighbour_classes(encode, dev)
+        return Stored(prepared.summary["fingerprint"], {}, {"pixels": pixels})
 
     def baselines(self, study: Stored, dev: Arrays) -> Mapping[str, Arrays]:
         count = count_rows(dev)
         if self.task.metric(self.params)[0] == "neighbour_accuracy":
             guess = {"neighbour": np.full(count, np.bincount(dev["target"]).argmax())}
-            return {"majority": guess, "the nearest neighbour in pixels": study.arrays["pixels_dev"]}
+            return {"majority": guess, "the nearest neighbour in pixels": study.arrays["pixels"]}
         others = 2 * min(count, CONTRASTED) - 1
         guess = {"loss": np.full(count, math.log(others)), "match_accuracy": np.full(count, 1 / others)}
         return {"a guess": guess}
 
     def training_findings(self, history: Arrays, evaluation: Stored, underfits: bool) -> Iterator[Finding]:
         train, dev = evaluation.arrays["train"], evaluation.arrays["dev"]
-        if (rank := probes.effective_rank(train["features"])) < COLLAPSED <= count_rows(train) / 4:
+        rank, at_first = (
+            float(evaluation.arrays[name]["directions"]) for name in ("pretrained", "untrained")
+        )
+        if rank < min(COLLAPSED, at_first / 2):
             advice, changes = self.remedies.for_high_rate()
-            evidence = f"The {train['features'].shape[1]} features vary in only {rank:.1f} directions."
+            evidence = f"The features vary in only {rank:.1f} directions, down from {at_first:.0f}."
             yield Finding(
                 "unstable", evidence, advice, changes, Urgency.TRAINING_BROKEN, title="Collapsed features"
             )
@@ -101,7 +106,7 @@ class PretrainingDiagnostics(Diagnostics):
         name, higher_is_better = self.task.metric(self.params)
         trained, untrained = (
             self.task.metric_value(prepared.arrays("dev"), evaluation.arrays[group], self.params)
-            for group in ("dev", "untrained_dev")
+            for group in ("dev", "untrained")
         )
         if untrained > trained if higher_is_better else untrained < trained:
             evidence = f"On dev, the {name} is {trained:.4g}, and was {untrained:.4g} before any training."
@@ -111,20 +116,17 @@ class PretrainingDiagnostics(Diagnostics):
 
     def panels(self, prepared: Prepared, study: Stored, evaluation: Stored, history: Arrays) -> list[Panel]:
         images, views = prepared.arrays("dev")["image"], evaluation.arrays["views"]
-        cosines = probes.similarities(evaluation.arrays["dev"]["features"][: probes.COMPARED])
-        nearest = np.argsort(-cosines[:SHOWN], axis=1, kind="stable")[:, : min(SHOWN, len(cosines) - 1)]
+        nearest = evaluation.arrays["nearest"]
+        neighbours = [
+            [Picture(images[row], f"{cosine:.2f}") for row, cosine in zip(*found, strict=True)]
+            for found in zip(nearest["rows"], nearest["cosines"], strict=True)
+        ]
         return [
             Panel("What the features are worth", _WORTH, [self._worth(prepared, study, evaluation)]),
             Panel(
                 "Nearest neighbours",
                 "Dev images, each with those whose features are most like its own.",
-                strips=[
-                    [
-                        Picture(images[at], "image"),
-                        *(Picture(images[to], f"{cosines[at, to]:.2f}") for to in row),
-                    ]
-                    for at, row in enumerate(nearest)
-                ],
+                strips=[[Picture(images[at], "image"), *row] for at, row in enumerate(neighbours)],
             ),
             Panel(
                 "Views",
@@ -137,22 +139,20 @@ class PretrainingDiagnostics(Diagnostics):
         ]
 
     def _worth(self, prepared: Prepared, study: Stored, evaluation: Stored) -> Table:
-        train, dev = prepared.arrays("train"), prepared.arrays("dev")
-        stored, rows = study.arrays | evaluation.arrays, []
-        for name, prefix in (("pretrained", ""), ("untrained", "untrained_"), ("pixels", "pixels_")):
-            on_train, on_dev = stored[f"{prefix}train"], stored[f"{prefix}dev"]
-            scores = self.task.scores(dev, on_dev, self.params)
-            if "target" in dev:
-                truth = train["target"][self.task.scored_rows(train)]
-                scores["linear probe"] = probes.linear_accuracy(
-                    on_train["features"], truth, on_dev["features"], dev["target"]
-                )
-            rows.append(
-                {"features": name, **scores, "directions used": probes.effective_rank(on_train["features"])}
-            )
+        pretrained = {**evaluation.arrays["dev"], **evaluation.arrays["pretrained"]}
+        stored = {"pretrained": pretrained, "untrained": evaluation.arrays["untrained"], **study.arrays}
+        rows: list[dict[str, Any]] = [
+            {
+                "features": name,
+                **self.task.scores(prepared.arrays("dev"), found, self.params),
+                **{title: float(found[key]) for key, title in _PROBES.items() if key in found},
+            }
+            for name, found in stored.items()
+        ]
         return Table(list(rows[0]), [[row.get(column) for column in rows[0]] for row in rows])
 
 
+_PROBES = {"linear": "linear probe", "directions": "directions used"}
 _WORTH = (
     "On dev, beside the same network before training and the principal components of the pixels. "
     "The linear probe, where there are labels, is fitted on those of train."

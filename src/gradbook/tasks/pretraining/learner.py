@@ -1,6 +1,7 @@
 """The half of pretraining that needs Keras."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import keras
 import numpy as np
@@ -17,14 +18,14 @@ from gradbook.nn.layers.tint import RandomTint
 from gradbook.nn.losses.views import NTXent
 from gradbook.params import Params
 from gradbook.tasks.learner import Learner
-from gradbook.tasks.pretraining.probes import neighbour_classes
+from gradbook.tasks.pretraining import probes
 from gradbook.tasks.pretraining.task import CONTRASTED
 from gradbook.training.inference import forward, infer
 from gradbook.training.objective import Batch, Loss, Objective
 from gradbook.training.optimization import minimize
 
 HIDDEN, PROJECTED = 256, 64
-VIEWS_SHOWN = 6
+SHOWN = 6  # images in the report, and neighbours of each
 
 
 class PretrainingLearner(Learner):
@@ -58,12 +59,11 @@ class PretrainingLearner(Learner):
         return minimize(model, loss, self.params.train, count_rows(train), layers=changes)
 
     def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
-        """`features`; and for the rows of a split, how each fares among the others."""
-        outputs = {"features": infer(model, arrays)[ENCODING]}
+        """For new images, `features`. For the rows of a split, how each fares among the others."""
         if "example_hash" not in arrays:
-            return outputs
+            return {"features": _features(model, arrays)}
         count = count_rows(arrays)
-        outputs |= {name: np.zeros(count, np.float32) for name in ("loss", "match_accuracy")}
+        outputs = {name: np.zeros(count, np.float32) for name in ("loss", "match_accuracy")}
         changes = self._changes()
         for start in range(0, count, CONTRASTED):
             # The last group reaches back, since a smaller one would be easier.
@@ -75,27 +75,31 @@ class PretrainingLearner(Learner):
             twins = np.arange(len(views)).reshape(2, -1)[::-1]
             outputs["match_accuracy"][rows] = (nearest == twins).mean(axis=0)
         if "target" in arrays:
-            outputs["neighbour"] = neighbour_classes(outputs["features"], np.asarray(arrays["target"]))
+            outputs["neighbour"] = probes.neighbour_classes(partial(_features, model), arrays)
         return outputs
 
     def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
-        """Some views, and what the same network gives before any training."""
-        from gradbook.tasks import load_task
-
+        """Some views and neighbours, and the probes of this network and of the same one untrained."""
         train, dev = prepared.arrays("train"), prepared.arrays("dev")
         keras.utils.set_random_seed(self.params.seed)
         untrained = self.network(train)
-        rows = load_task("pretraining", prepared.summary["preprocessing"]).scored_rows(train)
-        views = _fixed_views(self._changes(), take_rows(dev, slice(VIEWS_SHOWN)))
+        views = _fixed_views(self._changes(), take_rows(dev, slice(SHOWN)))
+        cosines = probes.similarities(_features(model, take_rows(dev, slice(probes.COMPARED))))[:SHOWN]
+        nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :-1][:, :SHOWN]  # the last is itself
         return {
             "views": dict(zip(("first", "second"), np.split(views, 2), strict=True)),
-            "untrained_dev": self.infer(untrained, dev),
-            "untrained_train": self.infer(untrained, {"image": train["image"][rows]}),
+            "nearest": {"rows": nearest, "cosines": np.take_along_axis(cosines, nearest, axis=1)},
+            "pretrained": probes.worth(partial(_features, model), train, dev),
+            "untrained": probes.worth(partial(_features, untrained), train, dev) | self.infer(untrained, dev),
         }
 
     def _changes(self) -> list[keras.Layer]:
         augment = self.params.augment
         return [*image_augmentation(augment), *([RandomTint(augment.tint)] if augment.tint else [])]
+
+
+def _features(model: keras.Model, arrays: Arrays) -> np.ndarray:
+    return infer(model, arrays)[ENCODING]
 
 
 def _fixed_views(changes: list[keras.Layer], arrays: Arrays) -> np.ndarray:

@@ -1,8 +1,15 @@
 """What features are worth, measured with whatever labels there are. The network never learns from these."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from gradbook.data.prepared import Arrays, take_rows
+
+Encoder = Callable[[Arrays], np.ndarray]
+
 COMPARED = 1000  # labelled rows among which each seeks its neighbour, so that large splits score alike
+MEASURED = 500  # rows, for the number of directions
 
 
 def similarities(features: np.ndarray) -> np.ndarray:
@@ -14,25 +21,28 @@ def similarities(features: np.ndarray) -> np.ndarray:
     return cosines
 
 
-def neighbour_classes(features: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def neighbour_classes(encode: Encoder, arrays: Arrays) -> np.ndarray:
     """For each labelled row, the class of the nearest other one. -1 where there is none."""
+    truth = np.asarray(arrays["target"])
     known, answers = np.flatnonzero(truth >= 0), np.full(len(truth), -1, np.int32)
     for start in range(0, len(known) if len(known) > 1 else 0, COMPARED):
         rows = known[max(min(start, len(known) - COMPARED), 0) :][:COMPARED]  # the last reaches back
-        answers[rows] = truth[rows][similarities(features[rows]).argmax(axis=1)]
+        answers[rows] = truth[rows][similarities(encode(take_rows(arrays, rows))).argmax(axis=1)]
     return answers
 
 
-def linear_accuracy(train: np.ndarray, train_truth: np.ndarray, dev: np.ndarray, truth: np.ndarray) -> float:
-    """On dev, of a logistic regression on the labelled rows of train."""
-    from sklearn.linear_model import LogisticRegression
+def worth(encode: Encoder, train: Arrays, dev: Arrays) -> dict[str, np.ndarray]:
+    """How many `directions` the features use; and with labels, the dev accuracy of a `linear` probe."""
+    from sklearn.linear_model import RidgeClassifierCV
 
-    train, train_truth = train[train_truth >= 0], train_truth[train_truth >= 0]
-    if len(np.unique(train_truth)) < 2:
-        return np.nan
-    centre, scale = train.mean(axis=0), float(np.sqrt(train.var(axis=0).sum())) or 1.0
-    probe = LogisticRegression(C=10, max_iter=1000).fit((train - centre) / scale, train_truth)
-    return float(probe.score((dev - centre) / scale, truth))
+    found = {"directions": effective_rank(encode(take_rows(train, slice(MEASURED))))}
+    known = np.flatnonzero(train["target"] >= 0)[: 2 * COMPARED] if "target" in train else np.zeros(0)
+    if len(known) > 2:
+        features = encode(take_rows(train, known)).astype(np.float64)
+        penalties = (features.var(axis=0).sum() or 1.0) * np.logspace(-2, 2, 5)
+        probe = RidgeClassifierCV(penalties).fit(features, train["target"][known])
+        found["linear"] = probe.score(encode(dev), dev["target"])
+    return {name: np.array(value) for name, value in found.items()}
 
 
 def effective_rank(features: np.ndarray) -> float:

@@ -15,6 +15,7 @@ def recipe(shape: tuple[int, ...], examples: int) -> Settings:
     return {
         **(photographs if shape[2] == 3 else drawings),
         "model.architecture": "quicknet",
+        "model.units": [],  # its maps serve a classifier better than a dense layer's summary of them
         "model.dropout": 0.0,
         "train.epochs": min(max(round(IMAGES_SEEN / examples), 2), 100),
         "train.batch_size": min(max(2 ** round(math.log2(2 * examples**0.5)), 16), 128),

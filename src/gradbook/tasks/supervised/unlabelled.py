@@ -2,6 +2,7 @@
 
 import math
 
+from gradbook.data.pretrained import earlier_image
 from gradbook.features.by_column import ByColumn
 from gradbook.params import Params
 from gradbook.tasks.keys import changed, refusal
@@ -18,13 +19,18 @@ def pseudo_label_recipe(recipe: Settings, preprocessing: ByColumn, params: Param
     if not spare:
         return {}
     settings: Settings = {"train.pseudo_labels": UNLABELLED_PER_LABEL}
-    kinds = {feature.kind for feature in preprocessing.features}
-    if spare < labelled or params.model.pretrained or kinds.isdisjoint(("image", "audio")):
+    shapes = {feature.kind: feature.shape for feature in preprocessing.features}
+    if spare < labelled or shapes.keys().isdisjoint(("image", "audio")):
         return settings
+    model = params.model
+    if model.pretrained and not (model.fine_tune and "image" in shapes and earlier_image(model)):
+        return settings  # augmentation would run a frozen or a large network at every step
     # The gain comes from answering alike under augmentation, which takes more of it and more steps.
     epochs = min(STEPS * recipe["train.batch_size"], MOST_PASSES * spare / UNLABELLED_PER_LABEL) / labelled
     settings |= {"train.epochs": max(math.ceil(epochs), recipe["train.epochs"]), "train.patience": None}
-    return settings | ({"augment.rotation": 15.0} if recipe.get("augment.shift") else {})
+    if "image" in shapes and all(target.classes for target in preprocessing.targets):
+        settings |= {"augment.shift": min(shapes["image"][:2]) // 14, "augment.rotation": 15.0}
+    return settings
 
 
 def check_pseudo_labels(params: Params, preprocessing: ByColumn) -> None:
