@@ -43,9 +43,7 @@ def main() -> None:
         model = gradbook.load(arguments.model)
         scores = [run_accuracy(model, run, Path(scratch, f"{at}.npz")) for at, run in enumerate(runs)]
     print("by run:", *(f"{score:.2f}" for score in scores))
-    print(
-        f"accuracy {np.mean(scores):.4f} ± {np.std(scores) / np.sqrt(len(scores)):.3f} over {len(scores)} runs"
-    )
+    print(f"accuracy {np.mean(scores):.4f} ± {np.std(scores) / np.sqrt(len(scores)):.3f}, {len(scores)} runs")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """Images in a folder per identity, and splits in which no identity is on two sides."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -106,7 +106,8 @@ def split_identities(examples: Examples, params: SplitParams) -> Splits:
 def _paths(files: Sequence[str] | pd.Series) -> list[Folder]:
     """Less any folder that holds them all."""
     paths = [tuple(file.split("/")) for file in files]
-    shared = len(os.path.commonprefix([path[:-2] for path in paths]))
+    levels = zip(*(path[:-2] for path in paths), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     return [path[shared:] for path in paths]
 
 
@@ -142,7 +143,7 @@ def _without_shared_splits(examples: Examples) -> Examples:
     if 2 * shared <= names[held].nunique():
         return examples
     text = (
-        f"{shared:,} identities are both in train and in the supplied dev or test, which must hold strangers. "
+        f"{shared:,} identities are in train and in the supplied dev or test, which must hold strangers. "
         "So the data is pooled, and split again by identity."
     )
     pooled = replace(examples, places=examples.places.assign(split=""))
@@ -156,7 +157,7 @@ def _carved(pool: pd.Index, shares: dict[str, float], params: SplitParams) -> di
         shoots = " from different shoots (split.group)" if params.group is not None else ""
         fix = "Set split.test to 0, or add identities" if len(pool) >= 2 * FEWEST else "Add identities"
         raise GradbookError(
-            f"Only {len(pool)} identities have two images{shoots}, but train and {' and '.join(shares) or 'dev'} "
+            f"{len(pool)} identities have two images{shoots}, but {' and '.join(['train', *shares])} "
             f"need {FEWEST} each. {fix}. To tell a few known ones apart, use `task: classification`."
         )
     keys, above = (
@@ -173,6 +174,6 @@ def _require_pairs(name: str, part: Split) -> None:
     if (len(shoots) or name == "dev") and (len(shoots) < FEWEST or shoots.max() < 2):
         fix = f"raise split.{name}" + (", or set it to 0" if name != "dev" else "")
         raise GradbookError(
-            f"{name} has {len(shoots)} identities, but a score needs {FEWEST}, and two different images of one "
-            f"of them. Add identities{'' if name == 'train' else f', or {fix}'}."
+            f"{name} has {len(shoots)} identities, but a score needs {FEWEST}, and two different images "
+            f"of one of them. Add identities{'' if name == 'train' else f', or {fix}'}."
         )

@@ -18,7 +18,7 @@ IDENTITY = "target"
 
 
 class ImagesByIdentity(ByColumn):
-    """It saves no names: a model answers for strangers, and should not carry a list of who it was trained on."""
+    """It saves no names, so that a model does not carry a list of the people it was trained on."""
 
     @classmethod
     def fit(cls, train: Examples, params: Params) -> Self:

@@ -15,7 +15,7 @@ from gradbook.nn.layers import Standardize
 def autoencoder(
     feature: Feature, architecture: str, units: list[int], parts: Parts, sample: np.ndarray
 ) -> keras.Model:
-    """From the prepared array to its `code` and its `reconstruction`, through an `encoder` and a `decoder`."""
+    """From the prepared array, through an `encoder` and a `decoder`, to a `code` and a `reconstruction`."""
     # One scale for all values, or a linear network would find the components of their correlations.
     mean, variance = sample.mean(axis=0), np.full(feature.shape, sample.var(axis=0).mean() or 1.0)
     scaling = {"axis": tuple(range(1, sample.ndim)), "mean": mean, "variance": variance}

@@ -4,7 +4,7 @@
 |---|---|
 | `format_version` | 1 |
 | `model` | A hash of the weights and preprocessing that made the embeddings |
-| `names`, `images`, `embeddings` | For each enrolled image: its identity, a hash of its file, and its vector |
+| `names`, `images`, `embeddings` | For each image: its identity, a hash of its file, and its vector |
 """
 
 from __future__ import annotations
@@ -87,9 +87,10 @@ class Gallery:
             held = self._read() if self.path.exists() else new[np.arange(0)]
             every = held + new
             _, first, copy_of = np.unique(every.images, return_index=True, return_inverse=True)
-            for row in np.flatnonzero(every.names != every.names[first][copy_of])[:1]:
+            earlier = every.names[first][copy_of]
+            for row in np.flatnonzero(every.names != earlier)[:1]:
                 raise GradbookError(
-                    f'{examples.origin(row - len(held.names))} would be both "{every.names[first][copy_of[row]]}" '
+                    f'{examples.origin(row - len(held.names))} would be both "{earlier[row]}" '
                     f'and "{every.names[row]}". Nothing was enrolled. Leave it out, or remove the wrong name.'
                 )
             self._write(every[np.sort(first)])
@@ -157,8 +158,8 @@ class Gallery:
         loose = [file for file, parts in zip(files, below, strict=True) if not parts]
         if loose and ((any(below) and loose[0].parent in roots) or len({file.parent for file in files}) == 1):
             raise GradbookError(
-                f"{os.path.relpath(loose[0])} is not in a folder per identity. Say who it shows with --name, or "
-                "use --by-file if each file is named after its identity."
+                f"{os.path.relpath(loose[0])} is not in a folder per identity. Say who it shows with "
+                "--name, or use --by-file if each file is named after its identity."
             )
         level = self._predictor.bundle.task.preprocessing.settings.get("shoot_level")
         return [
@@ -198,9 +199,9 @@ class Gallery:
             ) from error
         if model != self._model:
             raise GradbookError(
-                f"{self.path} was made by another model than the one in {self._predictor.bundle.folder}, and two "
-                "models' embeddings cannot be compared. Name that model with --model, or enroll the images "
-                "again into a new --gallery."
+                f"{self.path} was made by another model than the one in {self._predictor.bundle.folder}, "
+                "and two models' embeddings cannot be compared. Name that model with --model, or enroll the "
+                "images again into a new --gallery."
             )
         return held
 

@@ -67,8 +67,8 @@ class _BatchLoss(keras.losses.Loss):
         identities, embeddings = ops.convert_to_tensor(identities), ops.cast(embeddings, self.dtype)
         if len(embeddings.shape) != 2 or tuple(identities.shape[1:]) not in ((), (1,)):
             raise ValueError(
-                f"{type(self).__name__} takes identities (batch,), not one-hot, and embeddings (batch, width), "
-                f"but got {tuple(identities.shape)} and {tuple(embeddings.shape)}."
+                f"{type(self).__name__} takes identities (batch,), not one-hot, and embeddings "
+                f"(batch, width), but got {tuple(identities.shape)} and {tuple(embeddings.shape)}."
             )
         return embeddings, *pair_masks(identities, self.dtype)
 
@@ -192,7 +192,7 @@ def _next_negative(keys: Any, negative: Any, wrap: bool) -> Any:
 
 
 def _all_triplets(distances: Any, positive: Any, negative: Any, margin: float) -> Terms:
-    """With the margin added to the positives and each row sorted, a positive's active negatives precede it."""
+    """Once the positives have the margin added, their active negatives are those that sort before them."""
     formed = ops.sum(ops.sum(positive, axis=1) * ops.sum(negative, axis=1))
     keys = distances + margin * positive
     order = ops.argsort(ops.stop_gradient(keys) - _TINY * positive, axis=1)

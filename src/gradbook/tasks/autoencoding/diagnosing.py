@@ -111,7 +111,7 @@ class AutoencodingDiagnostics(Diagnostics):
         answers.insert(0, "example", prepared.rows("dev")["origin"].to_numpy()[worst])
         shown = answers[answers.columns.intersection(["example", "anomaly_score", "worst_column"])]
         text = (
-            f"The dev examples that are rebuilt worst; the median score is {np.median(predictions['error']):.4g}. "
+            f"These are rebuilt worst on dev, whose median score is {np.median(predictions['error']):.4g}. "
             f"`predict` says anomaly above the score that {USUAL_SHARE:.0%} of dev stays under."
         )
         images = prepared.arrays("dev")[self.feature.name][worst] if self.feature.kind == "image" else ()

@@ -102,14 +102,15 @@ class Autoencoding(Task):
         fitting = [each for each in SHAPING if each != "convnet" or self.feature.kind == "image"]
         if name not in fitting or UserCode.of(model.architecture).arguments:
             raise GradbookError(
-                f'params.yaml: model.architecture "{name}" is no autoencoder for this data. {suggestion(name, fitting)}'
+                f'params.yaml: model.architecture "{name}" is no autoencoder for this data. '
+                f"{suggestion(name, fitting)}"
             )
         for key in changed(model, sorted({*SHAPING["convnet"]} - {*SHAPING[name]})):
             if getattr(model, key):
                 raise refusal(f"model.{key}", f"{name} has no use for it")
         if model.code_size >= (values := math.prod(self.feature.shape)):
             raise GradbookError(
-                f"params.yaml: model.code_size is {model.code_size}, but an example has only {values} values, "
+                f"params.yaml: model.code_size is {model.code_size}, but an example has {values} values, "
                 f"which the network would just copy. {'Lower it' if values > 1 else 'Add columns'}."
             )
 

@@ -103,9 +103,9 @@ class VerificationDiagnostics(Diagnostics):
         dev = self._compared(prepared, evaluation, "dev")
         threshold = float(evaluation.arrays["dev"]["threshold"][0])
         text = (
-            f"Dev has {dev.identities.max() + 1:,} identities that training never saw. Two images count as one "
-            f"identity up to a distance of {threshold:g}, which was chosen on dev. one_shot_accuracy is among "
-            f"{dev.ways} identities, so a guess scores {1 / dev.ways:.2f}."
+            f"Dev has {dev.identities.max() + 1:,} identities that training never saw. Two images count "
+            f"as one identity up to a distance of {threshold:g}, which was chosen on dev. one_shot_accuracy "
+            f"is among {dev.ways} identities, so a guess scores {1 / dev.ways:.2f}."
         )
         panels = [Panel("Pairs", text, [_trade_off(dev, threshold)], [_histogram(dev)])]
         if ACTIVE in history:
@@ -171,7 +171,7 @@ class VerificationDiagnostics(Diagnostics):
             return
         evidence = (
             f"Training images of different identities are usually only {usual:.2g} apart, where a healthy "
-            "network has them near 1.4. It has collapsed to one point, at which every triplet costs just the margin."
+            "network has them near 1.4. It has collapsed, and gives every image nearly the same embedding."
         )
         if self.params.train.mining == "hard":
             advice, changes = (

@@ -98,6 +98,10 @@ class VerificationLearner(Learner):
     def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
         return infer(self._stored.view(model, arrays), arrays)
 
+    def probed(self, model: keras.Model) -> keras.Model | None:
+        """A frozen backbone is slow to measure, and training cannot have harmed it."""
+        return None if self.params.model.pretrained and not self.params.model.fine_tune else model
+
     def _batch_loss(self, width: int) -> tuple[BatchLoss, list[keras.Layer]]:
         """With the pair classifier, if there is one. It only teaches: pairs are judged by their distance."""
         code, train = loss_code(self.params), self.params.train

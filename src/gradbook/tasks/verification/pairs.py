@@ -118,7 +118,7 @@ class Comparisons:
 
     @cached_property
     def _trials(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each trial's query, its share of a hit, and its loss. Every image that has a partner asks in turn."""
+        """Each trial's query, its share of a hit, and its loss. Images that have a partner ask in turn."""
         rng, partners = np.random.default_rng(0), self.is_same & self.allowed
         queries = np.flatnonzero(partners.any(axis=1) & (~self.is_same & self.allowed).any(axis=1))
         queries = np.tile(queries, TRIALS // max(len(queries), 1))
@@ -141,7 +141,7 @@ class Comparisons:
 
 
 def distances_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Euclidean, (first, second). Rounding keeps equal vectors at 0, and ties tied, on any number of threads."""
+    """Euclidean, (first, second). Rounding keeps equal vectors at 0, and ties tied."""
     first, second = first.astype(np.float64), second.astype(np.float64)
     squares = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T
     return np.sqrt(np.maximum(squares, 0)).round(6)
