@@ -42,6 +42,12 @@ def test_variety_tells_samples_that_are_alike_from_samples_that_are_poor():
     assert samples.variety(real, np.tile(real[:20], (10, 1))) == pytest.approx(0, abs=1e-6)
 
 
+def test_thumbnails_are_sums_over_cells_and_leave_a_short_side_alone():
+    images = np.random.default_rng(0).integers(0, 256, (2, 16, 3, 1), np.uint8)
+    expected = images.reshape(2, 8, 2, 3).sum(axis=2).reshape(2, -1)
+    np.testing.assert_array_equal(samples.thumbnails(images), expected)
+
+
 def test_coverage_is_the_real_share_of_the_classes_that_are_drawn():
     real = np.repeat([0, 1, 2], [50, 30, 20])
     assert samples.class_coverage(real, np.repeat([0, 1, 2], [88, 7, 5])) == pytest.approx(0.7)

@@ -13,6 +13,7 @@ from gradbook.analysis.resampling import fixed_sample
 NEIGHBOURS = 3
 MOST_COMPARED = 2000  # images among which neighbours are sought, at a cost that grows with its square
 SCARCE = 0.25  # of its real share, below which a class counts as lost
+THUMBNAIL = 8
 STEP = 2048
 
 
@@ -60,10 +61,18 @@ def sample_scores(real: np.ndarray, generated: np.ndarray) -> dict[str, float]:
     return {name: value for name, value in scores.items() if math.isfinite(value)}
 
 
+def thumbnails(images: np.ndarray) -> np.ndarray:
+    """Each image's sums over a coarse grid, as a vector. Speckle cancels out, and blur hardly shows."""
+    for axis in (1, 2):
+        starts = np.unique(np.arange(THUMBNAIL) * images.shape[axis] // THUMBNAIL)
+        images = np.add.reduceat(images, starts, axis, np.float32)
+    return images.reshape(len(images), -1)
+
+
 def variety(real: np.ndarray, generated: np.ndarray) -> float:
     """The median distance from a sample to the next, as a share of that among as many real images.
 
-    Recall is also low for samples that are varied but poor. This is low only for samples that are alike.
+    Give it `thumbnails`. To a judge all poor samples look alike, so recall is low for them however they vary.
     """
     real = np.unique(real, axis=0)
     count = min(len(real), len(generated), MOST_COMPARED // 2)

@@ -30,6 +30,10 @@ class GenerationModel(Section):
         rare=True,
     )
 
+    @property
+    def judge_folder(self) -> str | None:
+        return None if self.judge == TRAINED_JUDGE or self.judge.startswith("timm/") else self.judge
+
 
 class GenerationTrain(Section):
     adversarial_loss: Literal["non_saturating", "minimax"] = key(

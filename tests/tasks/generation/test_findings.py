@@ -39,6 +39,13 @@ def test_a_poor_start_is_no_collapse():
     assert not list(findings.mode_collapse(SOUND, [], {"val_variety": np.array([0.1, 0.6, 0.9])}, PARAMS))
 
 
+def test_varied_samples_that_the_judge_misreads_are_poor_and_not_collapsed():
+    blurred = SOUND | {"class_coverage": 0.5, "recall": 0.0}
+    assert not list(findings.mode_collapse(blurred, ["2"], {}, PARAMS))
+    assert only(findings.poor_samples(blurred, PARAMS)).kind == "bias"
+    assert not list(findings.poor_samples(SOUND, PARAMS))
+
+
 def test_oscillation_needs_more_than_one_large_rise():
     def found(*distances):
         return list(findings.oscillation({"val_frechet_distance": np.array(distances)}, PARAMS))

@@ -63,7 +63,9 @@ class GenerationDiagnostics(Diagnostics):
         dev = evaluation.arrays["dev"]
         names, real, generated = self._shares(dev)
         lost = [names[index] for index in lost_classes(real, generated)]
-        yield from findings.mode_collapse(self.task.scores({}, dev, self.params), lost, history, self.params)
+        scores = self.task.scores({}, dev, self.params)
+        yield from findings.poor_samples(scores, self.params)
+        yield from findings.mode_collapse(scores, lost, history, self.params)
         yield from findings.discriminator_won(history, self.params)
         yield from findings.oscillation(history, self.params)
 

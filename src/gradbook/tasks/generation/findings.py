@@ -13,6 +13,7 @@ from gradbook.tasks.generation.defaults import USUAL_DISCRIMINATOR_RATE, USUAL_R
 
 LEAST_VARIETY = 0.5
 LEAST_COVERAGE = 0.85
+LEAST_RECALL = 0.1
 SWING = 1.3  # a rise of the distance by this factor, from one low point
 SURE = 0.05  # the discriminator's mean error on either kind of image, once it has won
 MOST_COPIES = 0.1
@@ -25,7 +26,8 @@ def mode_collapse(
     signs = []
     if scores.get("variety", 1) < LEAST_VARIETY:
         signs.append(f"Samples lie only {scores['variety']:.0%} as far from each other as real images do.")
-    if scores["class_coverage"] < LEAST_COVERAGE:
+    # The judge misreads samples that are like no real image, so those alone prove no class lost.
+    if scores["class_coverage"] < LEAST_COVERAGE and (signs or scores["recall"] >= LEAST_RECALL):
         signs.append(
             f"They all but leave out {', '.join(lost[:12])}{' and more' * (len(lost) > 12)}: "
             f"{1 - scores['class_coverage']:.0%} of the real images."
@@ -43,6 +45,17 @@ def mode_collapse(
         advice, changes = _for_collapse(params)
         evidence = " ".join(["The generator shows mode collapse.", *signs])
         yield Finding("unstable", evidence, advice, changes, urgency, size=2.0, title="Mode collapse")
+
+
+def poor_samples(scores: Mapping[str, float], params: Params) -> Iterator[Finding]:
+    if scores["recall"] >= LEAST_RECALL or scores.get("variety", 1) < LEAST_VARIETY:
+        return
+    evidence = (
+        f"The samples vary, but the judge tells them from real images: recall is {scores['recall']:.0%}."
+    )
+    advice = "Train for longer. Photos need many more steps than digits, and thousands of images."
+    changes = _for_longer(params)
+    yield Finding("bias", evidence, advice, changes, Urgency.GAP, title="Samples do not pass for real")
 
 
 def oscillation(history: Arrays, params: Params) -> Iterator[Finding]:
@@ -114,9 +127,14 @@ def _for_collapse(params: Params) -> tuple[str, dict[str, Any]]:
         return "Go back to settings under which the two networks keep pace with each other.", changes
     advice = "Train for longer, and let the discriminator catch up before each step of the generator."
     return advice, {
-        "train.epochs": 2 * train.epochs,
+        **_for_longer(params),
         "train.discriminator_steps": max(train.discriminator_steps, 2),
     }
+
+
+def _for_longer(params: Params) -> dict[str, Any]:
+    epochs, patience = params.train.epochs, params.train.patience
+    return {"train.epochs": 2 * epochs} | ({"train.patience": 2 * patience} if patience else {})
 
 
 def _upswings(distances: np.ndarray) -> list[tuple[int, int]]:

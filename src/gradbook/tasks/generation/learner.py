@@ -12,6 +12,7 @@ import numpy as np
 from keras import ops
 
 from gradbook.analysis.resampling import fixed_sample
+from gradbook.analysis.samples import thumbnails
 from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
 from gradbook.errors import GradbookError, suggestion
 from gradbook.networks import dcgan
@@ -142,9 +143,9 @@ class GenerationLearner(Learner):
             images.append(np.rint(pixels).astype(np.uint8))
         return np.concatenate(images)
 
-    def _chunks(self, labels: np.ndarray) -> list[np.ndarray]:
+    def _chunks(self, rows: np.ndarray) -> list[np.ndarray]:
         size = max(CHUNK_VALUES // math.prod(self.task.shape), 1)
-        return np.split(labels, range(size, len(labels), size))
+        return np.split(rows, range(size, len(rows), size))
 
     def _judged(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Their features, and the classes that the judge takes them for."""
@@ -165,7 +166,8 @@ class GenerationLearner(Learner):
             return dict(arrays)
         features, classes = self._judged(arrays["image"])
         asked = {"asked": self._labels(arrays)} if self.classes else {}
-        return {"real_features": features, "real_class": classes, **asked}
+        small = np.concatenate([thumbnails(part) for part in self._chunks(arrays["image"])])
+        return {"real_features": features, "real_class": classes, "real_thumbnail": small, **asked}
 
     def _paired(
         self, real: Arrays, draw: Callable[[np.ndarray, np.random.Generator], np.ndarray]
@@ -174,10 +176,12 @@ class GenerationLearner(Learner):
         rows, random = count_rows(real), np.random.default_rng(0)
         each = math.ceil(FEWEST_SAMPLES / rows)
         labels = np.repeat(real.get("asked", np.zeros(rows, np.int32)), each)
-        judged = [self._judged(draw(part, random)) for part in self._chunks(labels)]
-        features, classes = map(np.concatenate, zip(*judged, strict=True))
+        drawn = (draw(part, random) for part in self._chunks(labels))
+        judged = [(*self._judged(images), thumbnails(images)) for images in drawn]
+        features, classes, small = map(np.concatenate, zip(*judged, strict=True))
         return {
             **real,
             "features": features.reshape(rows, each, -1),
             "sample_class": classes.reshape(rows, each),
+            "thumbnail": small[::each],
         }

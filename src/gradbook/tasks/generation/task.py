@@ -3,9 +3,10 @@
 Each real image is paired with a few samples, of its class if the GAN is conditional. Its predictions are
 what the judge makes of both:
 
-    real_features  (rows, features)             real_class    (rows,)
-    features       (rows, samples, features)    sample_class  (rows, samples)
-    asked          (rows,), if conditional
+    real_features   (rows, features)    features      (rows, samples, features)
+    real_class      (rows,)             sample_class  (rows, samples)
+    real_thumbnail  (rows, cells)       thumbnail     (rows, cells), of the first sample
+                                        asked         (rows,), if conditional
 """
 
 from __future__ import annotations
@@ -153,8 +154,7 @@ class Generation(Task):
     def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
         every = np.arange(len(predictions["real_class"]))
         scores = {name: _scorer(name, predictions)(every) for name in self.metrics}
-        # One sample per real image, so that both sets have the same mix of classes.
-        scores["variety"] = samples.variety(predictions["real_features"], predictions["features"][:, 0])
+        scores["variety"] = samples.variety(predictions["real_thumbnail"], predictions["thumbnail"])
         return {name: value for name, value in scores.items() if math.isfinite(value)}
 
     def scorer(self, arrays: Arrays, predictions: Arrays, params: Params) -> Scorer:
