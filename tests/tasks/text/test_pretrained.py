@@ -189,8 +189,8 @@ def test_each_word_starts_at_its_first_subword_even_where_room_runs_out(tagged, 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["tiny_bert", "vectors"])
 def test_a_tagger_starts_from_either(start, tagged, source, request):
-    settings = {"model.pretrained": str(request.getfixturevalue(source)), "train.epochs": 6}
-    settings |= {"model.fine_tune_rate": 1.0} if source == "tiny_bert" else {"model.embedding": 16}
+    settings = {"model.pretrained": str(request.getfixturevalue(source)), "train.epochs": 12}
+    settings |= {"model.fine_tune": "all"} if source == "tiny_bert" else {"model.embedding": 16}
     project = start(tagged, settings | {"train.learning_rate": 0.03, "model.dropout": 0.0})
     answers = gradbook.load(project.run("prepare train").path / "models").predict(["a good film " * 10])
     assert answers["prediction"][0] == ["X", "PRAISE", "X"] * 10

@@ -132,7 +132,7 @@ def _parse_plain(path: Path, lines: Sequence[str]) -> ColumnFile:
     else:
         header = None
     is_numbered = count > 2 and all(fields[0].isdecimal() for fields in cells.values())
-    breaks = {at for at in cells if at - 1 not in split}
+    breaks = {at for at in cells if at - 1 not in cells}
     return ColumnFile(lines, cells, _sentences(cells, breaks), names, int(is_numbered), delimiter, header)
 
 

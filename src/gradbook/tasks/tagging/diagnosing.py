@@ -91,6 +91,7 @@ class TaggingDiagnostics(Diagnostics):
                 breakdown.confusion(self.target, truth, answers),
                 breakdown.calibration(confidence[known], (truth == answers)[known]),
                 breakdown.worst_slices(columns, np.where(known, truth != answers, np.nan)),
+                tempered=False,
             )
         ]
 

@@ -12,8 +12,9 @@ import pandas as pd
 
 from gradbook.data.examples import MEDIA_KINDS, Examples, make_places
 from gradbook.data.lines import text_lines
-from gradbook.data.media_files import list_files, media_kind
+from gradbook.data.media_files import media_kind
 from gradbook.data.raw import GIVEN
+from gradbook.data.raw_lines import files_at, names_a_file
 from gradbook.errors import GradbookError
 from gradbook.tasks.tagging.columns import (
     OWN_SUFFIXES,
@@ -42,15 +43,16 @@ class Document:
 
 def read_untagged(raw: Any, tags: Collection[str], encoding: str | None) -> Examples:
     """`raw` is files, folders, sentences, or lists of words. The `settings` hold the `documents`."""
-    if isinstance(raw, pd.DataFrame):
+    is_table = isinstance(raw, pd.DataFrame)  # its cells are text, even where one spells a path
+    if is_table:
         if SENTENCE not in raw and raw.shape[1] != 1:
             raise GradbookError(f'The table needs a column named "{SENTENCE}", or only one column.')
         raw = raw[SENTENCE] if SENTENCE in raw else raw.iloc[:, 0]
     items = [raw] if isinstance(raw, str | os.PathLike) or not np.iterable(raw) else list(raw)
     documents = []
     for row, item in enumerate(items, start=1):
-        if _is_path(item):
-            documents += [_read_file(path, tags, encoding) for path in _files(Path(item))]
+        if not is_table and names_a_file(item):
+            documents += [_read_file(path, tags, encoding) for path in files_at(Path(item))]
         else:
             documents.append(Document(GIVEN, [_words(item, row)], [row]))
     if not (cells := [as_cell(words) for each in documents for words in each.sentences]):
@@ -60,23 +62,6 @@ def read_untagged(raw: Any, tags: Collection[str], encoding: str | None) -> Exam
     return Examples(
         pd.DataFrame({SENTENCE: cells}), {SENTENCE: "text"}, places, settings={"documents": documents}
     )
-
-
-def _is_path(item: Any) -> bool:
-    """A string is a sentence, unless it is plainly the name of a file that exists."""
-    if isinstance(item, str):
-        return bool(Path(item).suffix) and os.path.isfile(item)  # noqa: PTH113 (never raises)
-    return isinstance(item, os.PathLike)
-
-
-def _files(path: Path) -> list[Path]:
-    if not path.exists():
-        raise GradbookError(f"{path} does not exist.")
-    files = list_files(path) if path.is_dir() else [path]
-    for file in files:
-        if media_kind(file) in MEDIA_KINDS:
-            raise GradbookError(f"{file} is {media_kind(file)}, but this model takes text.")
-    return files
 
 
 def _words(item: Any, row: int) -> list[str]:
@@ -90,6 +75,8 @@ def _words(item: Any, row: int) -> list[str]:
 
 
 def _read_file(path: Path, tags: Collection[str], encoding: str | None) -> Document:
+    if media_kind(path) in MEDIA_KINDS:
+        raise GradbookError(f"{path} is {media_kind(path)}, but this model takes text.")
     lines = text_lines(path, encoding)
     if (
         suffixes_of(path) & (OWN_SUFFIXES | TABLE_SUFFIXES)

@@ -51,6 +51,7 @@ class Tagging(Task):
     metrics: ClassVar = dict.fromkeys(("accuracy", "span_f1", "span_precision", "span_recall"), True) | {
         "loss": False
     }
+    offers = Task.offers | {"export"}
     most_scored = 20_000
     preprocessing: TaggedWords
 
