@@ -35,8 +35,26 @@ class Pause(keras.callbacks.Callback):
 """
 
 
-class Folder:
-    """A project folder, driven as a user would drive it."""
+class Place:
+    """A folder in which to run commands as a user would."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def run(self, *command, fails=False, **options):
+        result = subprocess.run(
+            command, cwd=self.path, capture_output=True, text=True, timeout=600, **options
+        )
+        assert bool(result.returncode) == fails, result.stdout + result.stderr
+        assert "Traceback" not in result.stderr
+        return result
+
+    def start(self, *command, **options):
+        return subprocess.Popen(command, cwd=self.path, stderr=subprocess.PIPE, text=True, **options)
+
+
+class Folder(Place):
+    """A project folder."""
 
     def __init__(self, path, changes=None):
         self.path = path
@@ -59,20 +77,14 @@ class Folder:
     def prepared(self):
         return Prepared(self.path / "data" / "prepared")
 
-    def run(self, *command, fails=False, **options):
-        result = subprocess.run(
-            command, cwd=self.path, capture_output=True, text=True, timeout=600, **options
-        )
-        assert bool(result.returncode) == fails, result.stdout + result.stderr
-        assert "Traceback" not in result.stderr
-        return result
-
-    def start(self, *command, **options):
-        return subprocess.Popen(command, cwd=self.path, stderr=subprocess.PIPE, text=True, **options)
-
     def contents(self, *folders):
         paths = [path for folder in folders for path in (self.path / folder).rglob("*") if path.is_file()]
         return {str(path.relative_to(self.path)): path.read_bytes() for path in paths}
+
+
+@pytest.fixture
+def folder_at():
+    return Place
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 def require_extra(extra: str, *modules: str) -> None:
     if missing := [name for name in modules if importlib.util.find_spec(name) is None]:
+        packages = " ".join(name.replace("_", "-") for name in missing)
         raise GradbookError(
-            f"This needs {' and '.join(missing)}. Add gradbook's `{extra}` extra: `uv sync --extra {extra}` in "
-            f"a checkout, or `pip install {' '.join(name.replace('_', '-') for name in missing)}`."
+            f"This needs gradbook's `{extra}` extra: `uv sync --extra {extra}` in a checkout, or "
+            f"`pip install {packages}`."
         )

@@ -41,7 +41,7 @@ def layer_health(model: keras.Model, train: Arrays, loss: Callable[[Any], Any]) 
 
 
 def expansion(model: keras.Model) -> int:
-    """How many values an input value stands for, in sizing a batch: each id of a sequence becomes a vector."""
+    """How much an input value weighs in sizing a batch: each id of a sequence becomes a vector."""
     inputs = getattr(model, "inputs", None) or ()
     return 64 if any(each.dtype == "int32" and each.shape[1:2] == (None,) for each in inputs) else 1
 

@@ -31,9 +31,8 @@ def drift(
     else:
         shifts = [shift for shift in found.shifts if shift.drifted]
         verdict = f"Drift in {len(shifts)} of" if shifts else "No drift in"
-        print(
-            f"{verdict} {len(found.shifts)} signals: {found.examples:,} examples against {found.dev_examples:,} of dev."
-        )
+        sizes = f"{found.examples:,} examples against {found.dev_examples:,} of dev"
+        print(f"{verdict} {len(found.shifts)} signals: {sizes}.")
         for shift in shifts[:SHIFTS_SHOWN]:
             print(f"  {shift.signal}: {shift.change} ({shift.size:.0%} of the examples moved)")
         if count:

@@ -81,8 +81,8 @@ def _write_checked(
         raise GradbookError(f"This network cannot be exported as {name} ({cause}). Try {others}.") from error
     if not check.difference <= TOLERANCE:
         raise GradbookError(
-            f"As {name}, the outputs on dev differ from Keras's by {check.difference:.2g}, and {TOLERANCE} is "
-            f"allowed, so nothing was written. Try {others}."
+            f"As {name}, the outputs on dev differ from Keras's by {check.difference:.2g}, and {TOLERANCE} "
+            f"is allowed, so nothing was written. Try {others}."
         )
 
     size_mb = sum(path.stat().st_size for path in files_below([folder / form.file])) / 1e6

@@ -10,15 +10,15 @@ from gradbook.shipping.export.checking import Check
 from gradbook.shipping.export.graph import Graph
 
 _BEFORE = {
-    "numbers": "The columns {columns}, in that order and in their own units. NaN is a missing value. A truth "
-    "value is 0 or 1, and a date is days since 1970-01-01 in UTC. The graph standardizes them.",
-    "categories": "The columns {columns}, in that order. A value's id is its position, from 1, in that column's "
-    "list under `codecs.{name}.values`. A missing or unlisted value is 0.",
-    "image": "Turned upright by EXIF, transparency laid on white, in grey or RGB, and where the shape is fixed "
-    "resized to it by bicubic interpolation. Pixels are 0 to 255, and the graph standardizes them.",
-    "text": "Ids, cut to the length and padded at the end with 0. Where there is a `{name}.tokenizer.json`, the "
-    "tokenizers library reads it; add 1 to each id of a pretrained encoder's. Otherwise the words are listed in "
-    "`preprocessing.json`.",
+    "numbers": "The columns {columns}, in that order and in their own units. NaN is a missing value. "
+    "A truth value is 0 or 1, and a date is days since 1970-01-01 in UTC. The graph standardizes them.",
+    "categories": "The columns {columns}, in that order. A value's id is its position, from 1, in that "
+    "column's list under `codecs.{name}.values`. A missing or unlisted value is 0.",
+    "image": "Turned upright by EXIF, with transparency laid on white, in grey or RGB. Where the shape is "
+    "fixed, resized to it by bicubic interpolation. Pixels are 0 to 255, and the graph standardizes them.",
+    "text": "Ids, cut to the length and padded at the end with 0. The tokenizers library reads "
+    "`{name}.tokenizer.json`; add 1 to each id of a pretrained encoder's. Without that file, the words are "
+    "listed in `preprocessing.json`.",
     "audio": "One channel at `codecs.{name}.sample_rate`, cut or padded with silence to `seconds`; then "
     "log(1e-6 + energy) in 40 HTK mel bands, from Hann windows of 25 ms every 10 ms.",
 }
@@ -35,8 +35,8 @@ def summary_lines(check: Check, size_mb: float) -> Iterator[str]:
     yield f"Size: {size_mb:.3g} MB."
     yield f"Latency for one example: {check.latency_ms:.2g} ms, and {check.keras_latency_ms:.2g} ms in Keras."
     yield f"Outputs on {check.examples:,} dev examples differ from Keras's by {check.difference:.1e} at most."
-    change = check.score - check.keras_score
-    yield f"Their {check.metric} is {show_number(check.score)}, and {show_number(check.keras_score)} in Keras ({change:+.2g})."
+    score, original = show_number(check.score), show_number(check.keras_score)
+    yield f"Their {check.metric} is {score}, and {original} in Keras ({check.score - check.keras_score:+.2g})."
 
 
 def _lines(
@@ -45,8 +45,9 @@ def _lines(
     bundle = graph.bundle
     summary, features = bundle.summary, {each.name: each for each in bundle.task.preprocessing.features}
     yield f"# Model {bundle.version}\n"
-    yield f"`{file}` is a network for {summary['task']} in the {format_name} format, with {bundle.model.count_params():,} parameters."
-    yield f"It was trained on {facts['train_examples']:,} examples, with {', '.join(f'{k} {v}' for k, v in summary['versions'].items())}."
+    yield f"`{file}` is a network for {summary['task']}, in the {format_name} format."
+    yield f"Its {bundle.model.count_params():,} weights learnt from {facts['train_examples']:,} examples."
+    yield f"Versions: {', '.join(map(' '.join, summary['versions'].items()))}."
     if pretrained := bundle.params.model.pretrained:
         origin = "an earlier model" if bundle.params.model.pretrained_folder else _code(pretrained)
         yield f"It started from {origin}, whose licence may bind it."
@@ -55,8 +56,10 @@ def _lines(
     if scores := facts["scores"]:
         yield "\n## Scores of the Keras model\n"
         for split, row in scores.items():
-            yield f"- {split}: {', '.join(f'{_code(name)} {show_number(value)}' for name, value in row.items())}"
-    yield "\n## Inputs\n\nWhat cannot go into the graph is yours to do first. `preprocessing.json` has its settings.\n"
+            values = (f"{_code(name)} {show_number(value)}" for name, value in row.items())
+            yield f"- {split}: {', '.join(values)}"
+    yield "\n## Inputs\n"
+    yield "What cannot go into the graph is yours to do first. `preprocessing.json` has its settings.\n"
     for name, spec in graph.signature(static).items():
         yield f"- `{name}`, {spec.dtype.name} of {_shape(spec.shape)}. {_before(features.get(name))}"
     yield "\n## Outputs\n"
@@ -82,8 +85,8 @@ def _after(name: str, bundle: Bundle) -> str:
         if name == f"{target.name}_probabilities":
             rule = "the likeliest class" if target.kind == "class" else "each label from 0.5 up"
             return (
-                f"Calibrated, for {_code(target.column)}, in the order of `classes` in `preprocessing.json`. The "
-                f"answer is {rule}, unless `decisions` there holds thresholds."
+                f"Calibrated, for {_code(target.column)}, in the order of `classes` in `preprocessing.json`. "
+                f"The answer is {rule}, unless `decisions` there holds thresholds."
             )
     return (
         f"The network's own output, before the decoding of {bundle.summary['task']}, which uses `decisions`."

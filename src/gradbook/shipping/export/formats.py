@@ -52,6 +52,8 @@ def _load_saved_model(path: Path) -> Runtime:
 def _write_onnx(graph: Graph, path: Path) -> None:
     import tf2onnx
 
+    from gradbook.shipping.export import onnx_gaps  # noqa: F401
+
     specs = list(graph.signature(static=False).values())
     tf2onnx.convert.from_function(
         _traced(graph, static=False), specs, opset=ONNX_OPSET, output_path=str(path)

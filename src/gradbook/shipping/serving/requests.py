@@ -105,7 +105,7 @@ _TYPES: dict[str, Any] = {
 
 
 def request_type(inputs: Mapping[str, str]) -> type[BaseModel]:
-    """`{"inputs": [...]}`. Each is an object of the model's columns, or the bare value if there is one column.
+    """`{"inputs": [...]}`. Each is an object of the model's columns, or a lone column's bare value.
 
     In a table, null is a missing value, but an absent column is an error: it is more often a misspelt one.
     """
