@@ -18,7 +18,7 @@ def read_word_vectors(
     Only the first `limit` words that are `wanted` are parsed. Of a repeated word, the first counts.
     """
     if not path.is_file():
-        raise GradbookError(f"{path} is not a file of word vectors: there is no such file.")
+        raise GradbookError(f"There is no file of word vectors at {path}.")
     if ".bin" in map(str.lower, path.suffixes):
         raise GradbookError(f"{path} holds binary word vectors. Save them in word2vec's text format.")
     stripped = (line.rstrip(" \t\r\n") for line in stream_lines(path))

@@ -314,7 +314,7 @@ class Adam(_Optimizer):
     Reference: Kingma and Ba, ICLR 2015.
     """
 
-    _options = ("beta_1", "beta_2", "epsilon", "amsgrad", "bias_correction")
+    _options: tuple[str, ...] = ("beta_1", "beta_2", "epsilon", "amsgrad", "bias_correction")
 
     def __init__(
         self,

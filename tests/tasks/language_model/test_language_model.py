@@ -75,6 +75,12 @@ def test_answers_stay_aligned_whatever_they_are_batched_with(project, predictor,
     assert [int(line.split(",")[-3]) for line in printed[1:]] == list(map(len, lines))
 
 
+def test_a_predicted_line_end_takes_no_line_of_its_own(predictor):
+    examples = predictor.read(["ant"])
+    printed = predictor.bundle.task.answer_text(examples, predictor.answer(examples).assign(prediction="\n"))
+    assert printed.splitlines()[1].startswith('"input, row 1",\\n,3,')
+
+
 def test_samples_continue_the_prompt_and_repeat_with_the_seed(project, predictor):
     first, second = predictor.sample(2, prompt="ant b", length=98, temperature=0.5, seed=1)
     assert (first[:8], len(first)) == ("ant bee ", 103)

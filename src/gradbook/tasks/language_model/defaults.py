@@ -73,13 +73,13 @@ def training_settings(passages: int, length: int, params: Params) -> Settings:
     width = model.embedding or (64 if tokens < 100_000 else 128 if tokens < 10_000_000 else 192)
     batch_size = max(int(np.clip(tokens // 100, 256, 2048)) // length, 1)
     steps = -(-passages // batch_size)
-    epochs = max(int(np.clip(round(4_000_000 / tokens), 1, 6)), min(-(-300 // steps), 100))
+    epochs = max(int(np.clip(round(4_000_000 / tokens), 1, 6)), min(-(-1000 // steps), 100))
     settings: Settings = {
         "augment.recut": True,
         "model.architecture": "transformer",
         "model.embedding": width,
         "model.depth": (2 if tokens < 100_000 else 3 if tokens < 3_000_000 else 4) if is_transformer else 1,
-        "model.token_ngrams": 3 if params.data.token_kind == "characters" and tokens >= 300_000 else 1,
+        "model.token_ngrams": 3 if params.data.token_kind == "characters" and tokens >= 100_000 else 1,
         "model.dropout": 0.1 if tokens < 300_000 else 0.0,
         "train.epochs": epochs,
         "train.batch_size": batch_size,

@@ -127,6 +127,11 @@ class LanguageModel(Task):
                 )
         return pd.DataFrame(answers, columns=["prediction", "tokens", "loss", "perplexity"])
 
+    def answer_text(self, examples: Examples, answers: pd.DataFrame) -> str:
+        """A line end among the predictions is printed as an escape, so that each answer takes one line."""
+        escaped = [text if text.isprintable() else repr(text)[1:-1] for text in answers["prediction"]]
+        return super().answer_text(examples, answers.assign(prediction=escaped))
+
 
 def nats_and_tokens(arrays: Arrays, predictions: Arrays) -> tuple[np.ndarray, np.ndarray]:
     """Of each passage."""

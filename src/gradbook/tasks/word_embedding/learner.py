@@ -65,7 +65,7 @@ class SkipGramLearner(Learner):
         settings, passages = self._params.train, self._passages
         noise_words = max(16, 3 * settings.negative_samples)
         draws = Draws(passages.kept_shares(settings.subsampling), passages.noise_shares, noise_words)
-        signs = np.repeat(np.float32([-1, 1]), [LENGTH, noise_words])
+        signs = np.repeat(np.array([-1, 1], "float32"), [LENGTH, noise_words])
 
         def rows(name: str, ids: Tensor) -> Tensor:
             # Calling the layer would read, and so copy, the whole table.
