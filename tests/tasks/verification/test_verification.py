@@ -1,5 +1,7 @@
 import io
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -183,3 +185,17 @@ def test_thirty_photos_go_through_a_pretrained_network(start, people, tiny_resne
     np.testing.assert_allclose(
         kernel.T @ kernel, np.eye(kernel.shape[1]), atol=0.3
     )  # it kept their distances
+
+
+@pytest.mark.slow
+def test_replicas_mine_the_whole_batch_as_one_device_does(start_small):
+    settings = {"train.epochs": 1, "train.optimizer": "sgd", "augment.turned_identities": True}
+    single = start_small(settings).run("prepare train")
+    mirrored = start_small(settings | {"train.strategy": "mirrored"}).run("prepare")
+    run = subprocess.run(
+        [sys.executable, "-m", "gradbook", "train"], cwd=mirrored.path, capture_output=True, text=True
+    )
+    assert "as 2 replicas" in run.stderr
+    one, two = (gradbook.load(each.path / "models").model.get_weights() for each in (single, mirrored))
+    for first, second in zip(one, two, strict=True):
+        np.testing.assert_allclose(first, second, atol=1e-4)

@@ -27,7 +27,7 @@ def suggest(params: Params, feature: Feature, examples: int) -> Settings:
     architecture, values = architecture_for(params, feature), math.prod(feature.shape)
     batch_size = batch_size_for(0.6 * examples**0.5, most=256)
     # A linear network's steps are cheap, and it needs many to part components of nearly equal variance.
-    steps = {"linear": 12_000, "convnet": 1500}.get(architecture, 4000)
+    steps = {"linear": 30_000, "convnet": 1500}.get(architecture, 4000)
     epochs = min(max(round(steps * batch_size / examples), 3), 100)
     # With as many numbers as a table has columns, the network would only copy them, anomalies too.
     code_size = values // 16 if feature.kind == "image" else len(set(feature.columns)) // 3
@@ -45,6 +45,6 @@ def suggest(params: Params, feature: Feature, examples: int) -> Settings:
         "evaluate.metric": "rmse",
     }
     if architecture == "linear":
-        return settings | {"train.precision": "float32", "train.patience": None}
+        return settings | {"train.learning_rate": 0.004, "train.precision": "float32", "train.patience": None}
     units = usual_units(architecture, feature)
     return settings | {"model.activation": "silu"} | ({"model.units": units} if units else {})

@@ -82,11 +82,11 @@ def _transfer(params: Params) -> Settings:
     settings: Settings = {"steps": 200, "model.root_features": True, "train.weight_decay": 0.0}
     if str(params.model.pretrained).startswith("timm/"):
         settings["model.trim"] = True
-    if params.train.loss in (None, "triplet"):
-        settings["train.margin"] = 0.5
     if params.model.fine_tune:
         return settings | {"steps": 100, "train.learning_rate": 0.0003}
-    return settings | {"train.optimizer": "nesterov", "train.learning_rate": 0.05}
+    # The triplet loss lets go once the margin is met. The others keep pulling, and would overfit.
+    rate = 0.05 if params.train.loss in (None, "triplet") else 0.005
+    return settings | {"train.optimizer": "nesterov", "train.learning_rate": rate}
 
 
 def _is_drawing(image: Feature) -> bool:
