@@ -28,6 +28,7 @@ def enroll(
     """Add identities to a gallery, for `identify` to name."""
     import gradbook
     from gradbook.shipping.gallery import Gallery
+    from gradbook.tasks.by_column import listed
 
     if bool(inputs) == (remove is not None) or (remove and (name or by_file)):
         raise GradbookError("Give either images to enroll, or --remove NAME alone.")
@@ -38,3 +39,4 @@ def enroll(
         change = f"Removed {known.remove(remove):,} image(s)"
     counts = known.counts()
     print(f"{change}. {gallery} holds {sum(counts.values()):,} of {len(counts):,} identities.")
+    print(listed(list(counts)))

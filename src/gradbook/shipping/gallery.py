@@ -162,6 +162,11 @@ class Gallery:
                 "--name, or use --by-file if each file is named after its identity."
             )
         level = self._predictor.bundle.task.preprocessing.settings.get("shoot_level")
+        if level is not None and any(len(parts) == 1 for parts in below):
+            raise GradbookError(
+                "This model's data had a folder per shoot, so these folders may be shoots rather than "
+                "identities. Lay the images out alike, or enroll one identity at a time with --name."
+            )
         return [
             identity_name(parts or file.parts[-2:-1], level) for file, parts in zip(files, below, strict=True)
         ]

@@ -127,3 +127,13 @@ def test_mistakes_are_refused_with_the_fix(model, gallery, people):
         with pytest.raises(GradbookError, match=message):
             mistake()
     assert gallery.counts() == {"one": 6}
+
+
+def test_folders_of_shoots_are_no_part_of_a_name(model, gallery, people, tmp_path, monkeypatch):
+    monkeypatch.setitem(model.bundle.task.preprocessing.settings, "shoot_level", -1)
+    for at, folder in enumerate(("first/may", "first/june", "second/may")):
+        shutil.copytree(people / f"p{at}", tmp_path / "staff" / folder)
+    with pytest.raises(GradbookError, match="may be shoots"):
+        gallery.enroll(tmp_path / "staff" / "first")
+    gallery.enroll(tmp_path / "staff")
+    assert gallery.counts() == {"first": 12, "second": 6}

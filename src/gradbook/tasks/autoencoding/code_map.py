@@ -14,6 +14,7 @@ from gradbook.tasks.panels import Panel, Picture, Plot, Table
 
 MOST_COLOURS = 10
 FEWEST_ROWS = 6
+PLAINLY_APART = 0.5  # a silhouette
 TYPICAL = 5  # examples shown of each cluster
 
 
@@ -57,12 +58,13 @@ def code_panel(
 def cluster(codes: np.ndarray) -> tuple[np.ndarray, float]:
     """Each code's cluster, the largest first, and their silhouette.
 
-    The silhouette favours two halves, so the finest clustering that comes near the best is taken.
+    The silhouette favours few clusters. So two must be plainly apart, and of near ties the finest wins.
     """
     most = min(MOST_COLOURS, len(np.unique(codes, axis=0)) // 3)
     found = [KMeans(count, n_init=3, random_state=0).fit_predict(codes) for count in range(2, most + 1)]
     scores = np.array([silhouette_score(codes, each) for each in found])
-    best = np.flatnonzero(scores >= scores.max() - 0.02)[-1]
+    first = int(len(scores) > 1 and scores[0] < PLAINLY_APART)
+    best = np.flatnonzero(scores >= scores[first:].max() - 0.02)[-1]
     return np.argsort(np.argsort(-np.bincount(found[best]), kind="stable"))[found[best]], float(scores[best])
 
 
