@@ -158,7 +158,8 @@ def _by_listed_name(
     root: Path, images: Sequence[Path], annotations: list[Annotation]
 ) -> dict[Path, Annotation]:
     """Where two files list an image, as all.json and val.json may, the one nearer to test has it."""
-    index, found = ImageIndex(images), {}
+    index = ImageIndex(images)
+    found: dict[Path, Annotation] = {}
     splits = {each.file: _split_of(root, each, COCO) for each in annotations}
     for each in sorted(annotations, key=lambda each: ("", "train", "dev", "test").index(splits[each.file])):
         ranks = {

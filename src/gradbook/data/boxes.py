@@ -114,7 +114,7 @@ def _checked(
     """The usable boxes in shares of the upright image, sorted; and a word for each fault."""
     width, height = stored[::-1] if orientation > 4 else stored
     boxes, faults = annotation.boxes, []
-    frame = (width, height) if annotation.in_pixels else (1, 1)
+    frame: tuple[float, float] = (width, height) if annotation.in_pixels else (1, 1)
     if annotation.size and annotation.size != frame and boxes:
         if orientation > 4 and annotation.size == stored:
             boxes, fault = [_turned(box, stored, orientation) for box in boxes], "turned_images"

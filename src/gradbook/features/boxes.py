@@ -71,7 +71,8 @@ class BoxPreprocessing(Preprocessing):
 
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> Self:
-        return cls(**saved | {"image": ImageCodec(**saved["image"])})
+        rest = {name: value for name, value in saved.items() if name != "image"}
+        return cls(ImageCodec(**saved["image"]), **rest)
 
 
 def is_object(boxes: np.ndarray) -> np.ndarray:

@@ -20,7 +20,8 @@ def yolo(feature: Feature, grid: AnchorGrid, classes: int, parts: Parts) -> kera
     maps = pyramid(image, parts.model) if parts.model.pretrained else _backbone(image, feature, parts)
     width = parts.model.embedding or 96
 
-    heads, above = [], None
+    heads: list[Tensor] = []
+    above = None
     for stride in sorted((stride for stride in maps if stride >= min(grid.levels)), reverse=True):
         x = parts.conv(maps[stride], width, size=1)
         if above is not None:  # what the coarser map knows of the surroundings

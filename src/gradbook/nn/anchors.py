@@ -83,8 +83,8 @@ class AnchorGrid:
         boxes, present = ops.cast(boxes, "float32"), ops.cast(present, "bool")
         batch, objects = ops.shape(boxes)[:2]
         sizes = (boxes[..., 2:] - boxes[..., :2])[:, :, None]
-        shared = ops.prod(ops.minimum(sizes, self._sizes), axis=-1)
-        fit = shared / (ops.prod(sizes, axis=-1) + self._sizes.prod(-1) - shared)  # (batch, objects, anchors)
+        shared = ops.prod(ops.minimum(sizes, self._sizes), axis=-1)  # (batch, objects, anchors)
+        fit = shared / (ops.prod(sizes, axis=-1) + ops.prod(self._sizes, axis=-1) - shared)
         slots, distances = self._nearby(boxes)
         own = slots[..., 0]
 
@@ -103,7 +103,7 @@ class AnchorGrid:
             free = waiting & (kernels.gather(owners, own) < 0)
             choice = ops.argmax(ops.where(free, fit, -1.0), axis=-1)[..., None]
             owners = settle(
-                owners, own, claims, free & (choice == np.arange(len(self.anchors), dtype="int32"))
+                owners, own, claims, free & (choice == ops.arange(len(self.anchors), dtype="int32"))
             )
             waiting = waiting & ~ops.any(kernels.gather(owners, own) == positions, axis=-1, keepdims=True)
 
@@ -118,14 +118,14 @@ class AnchorGrid:
 
         Both are (batch, objects, anchors, 4). Slots count through the whole batch.
         """
-        places = ((boxes[..., :2] + boxes[..., 2:])[:, :, None] / 2 / self._steps)[..., None, :]
+        places = ops.divide((boxes[..., :2] + boxes[..., 2:])[:, :, None], 2 * self._steps)[..., None, :]
         towards = ops.where(places - ops.floor(places) < 0.5, -1.0, 1.0)
-        cells = ops.floor(places) + towards * np.array([[0, 0], [1, 0], [0, 1], [1, 1]], "float32")
+        cells = ops.floor(places) + towards * ops.array([[0, 0], [1, 0], [0, 1], [1, 1]], "float32")
         cells = ops.minimum(ops.maximum(cells, 0.0), (self._cells[:, None] - 1).astype("float32"))
         distances = ops.max(ops.abs(cells + 0.5 - places), axis=-1)
         cells = ops.cast(cells, "int32")
         columns, per_cell, first = (
-            np.array(values, "int32")[:, None]
+            ops.array(values, "int32")[:, None]
             for values in (self._cells[:, 0], [self.levels[stride] for stride in self.strides], self._first)
         )
         examples = ops.arange(ops.shape(boxes)[0], dtype="int32")[:, None, None, None]

@@ -62,7 +62,8 @@ def non_max_suppression(
             f"{len(boxes)} boxes need a score and a class each, but those have shapes {scores.shape} "
             f"and {classes.shape}."
         )
-    waiting, kept = np.argsort(-scores, kind="stable"), []
+    waiting = np.argsort(-scores, kind="stable")
+    kept: list[int] = []
     while len(waiting) and len(kept) != limit:
         best, rest = waiting[0], waiting[1:]
         kept.append(best)

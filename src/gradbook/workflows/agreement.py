@@ -66,8 +66,8 @@ def paired_boxes(first: Path, second: Path) -> tuple[np.ndarray, np.ndarray, lis
     if names[0].isdisjoint(names[1]):
         logger.warning("The two sides share no class. YOLO's numbers get their names from a classes.txt.")
     classes = sorted(names[0] | names[1])
-    one, other = (padded_boxes(side, classes, max(map(len, side))) for side in sides)
-    return one, other, classes
+    by_first, by_second = (padded_boxes(side, classes, max(map(len, side))) for side in sides)
+    return by_first, by_second, classes
 
 
 def _by_image(root: Path, files: list[Path]) -> dict[str, Annotation]:

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 
 from gradbook.nn.anchors import AnchorGrid, as_grid
@@ -91,13 +90,13 @@ class RandomBoxWarp(keras.Layer):
         turn = ops.reshape(ops.stack([mirror * cos, -sin, mirror * sin, cos], axis=1), (-1, 2, 2))
         move = draws[:, 3:] * self.shift
         # About the image's centre, a point p goes to scale·turn·p + move.
-        sides = np.array([images.shape[2], images.shape[1]], "float32")
+        sides = ops.array([images.shape[2], images.shape[1]], "float32")
         return (
             self._warped(images, ops.swapaxes(turn, 1, 2) / scale[:, None, None], move, sides),
             self._moved(boxes, turn * scale[:, None, None], move, sides),
         )
 
-    def _warped(self, images: Any, back: Any, move: Any, sides: np.ndarray) -> Any:
+    def _warped(self, images: Any, back: Any, move: Any, sides: Any) -> Any:
         centre = (sides - 1) / 2  # the warp counts from the middle of the first pixel
         offset = -ops.sum(back * (move + centre)[:, None], axis=-1) + centre
         matrix = ops.reshape(ops.concatenate([back, offset[..., None]], axis=-1), (-1, 6))
@@ -109,7 +108,7 @@ class RandomBoxWarp(keras.Layer):
         )
         return cast_back(warped, images)
 
-    def _moved(self, boxes: Any, forth: Any, move: Any, sides: np.ndarray) -> Any:
+    def _moved(self, boxes: Any, forth: Any, move: Any, sides: Any) -> Any:
         starts, ends, classes, rest = ops.split(ops.cast(boxes, "float32"), [2, 4, 5], axis=-1)
         forth = forth[:, None]  # (batch, 1, 2, 2)
         centres, halves = (starts + ends - 1) * (sides / 2), (ends - starts) * (sides / 2)

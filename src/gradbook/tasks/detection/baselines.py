@@ -90,7 +90,9 @@ def _windows(image: np.ndarray, cells: np.ndarray) -> np.ndarray:
     )
     reach = WINDOW // 2 + 1
     padded = np.pad(
-        np.atleast_3d(small) / np.float32(128) - 1, ((reach, reach), (reach, reach), (0, 0)), "edge"
+        np.atleast_3d(np.asarray(small)) / np.float32(128) - 1,
+        ((reach, reach), (reach, reach), (0, 0)),
+        "edge",
     )
     return sliding_window_view(padded, (2 * reach, 2 * reach), axis=(0, 1))
 

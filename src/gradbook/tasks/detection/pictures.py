@@ -82,7 +82,8 @@ def classes_panel(fitted: BoxPreprocessing, train: np.ndarray, matches: Matches,
 
 def mistakes_panel(fitted: BoxPreprocessing, dev: np.ndarray, mistakes: Mistakes) -> Panel:
     sides = np.sqrt(box_sides(dev, fitted.image.height, fitted.image.width).prod(axis=1))
-    missed, by_size = mistakes.missed[is_object(dev)], []
+    missed = mistakes.missed[is_object(dev)]
+    by_size: list[list[str | int]] = []
     for low, high in pairwise(SIZE_BOUNDS):
         if (among := (low <= sides) & (sides < high)).any():
             span = f"{low} to {high}" if high < np.inf else f"{low} or more"

@@ -10,7 +10,7 @@ USUAL_PRETRAINED = "timm/resnet18.a1_in1k"
 def suggest(params: Params, preprocessing: BoxPreprocessing, examples: int) -> Settings:
     image, model = preprocessing.image, params.model
     # Few images need more passes, though fewer steps in all.
-    passes = (12 if model.pretrained else 40) * (200 / examples) ** 0.7
+    passes = (20 if model.pretrained else 50) * (200 / examples) ** 0.55
     settings = {
         "data.image_size": [image.height, image.width],
         "data.image_channels": image.channels,
@@ -20,7 +20,7 @@ def suggest(params: Params, preprocessing: BoxPreprocessing, examples: int) -> S
         "augment.rescale": 0.25,
         "augment.colour": 0.15,
         "model.dropout": 0.0,
-        "train.epochs": min(max(round(passes), 6), 200),
+        "train.epochs": min(max(round(passes), 8), 200),
         "train.batch_size": 4 if examples < 100 else 8 if examples < 2000 else 16,
         "train.learning_rate": 0.004,
         "train.weight_decay": 0.05,

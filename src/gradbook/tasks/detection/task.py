@@ -60,7 +60,7 @@ class Detection(Task):
         | dotted("train", "box_weight empty_weight batch_growth")
     )
     metrics: ClassVar = {"map50": True, "map": True, "loss": False}
-    offers = Task.offers | {"draw"}
+    offers = Task.offers | {"draw", "export"}
     logged = ("loss", "map50")
     most_scored = 1000
 
