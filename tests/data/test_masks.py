@@ -56,6 +56,11 @@ def test_black_and_white_are_two_classes_however_each_file_stores_them(survey):
     np.testing.assert_array_equal(masks, [white] * 4)
 
 
+def test_white_may_be_1_in_some_files_and_255_in_others(survey):
+    white = (CLASSES == 1).astype("uint8")
+    np.testing.assert_array_equal(survey(white, 255 * white)[1], [white] * 2)
+
+
 def test_palettes_that_disagree_are_read_by_colour(survey):
     _, masks, _ = survey(with_palette(CLASSES, COLOURS), with_palette(2 - CLASSES, COLOURS[::-1]))
     np.testing.assert_array_equal(masks, [CLASSES] * 2)

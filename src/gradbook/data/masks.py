@@ -120,6 +120,9 @@ def survey_masks(paths: Sequence[Path], data: DataParams) -> tuple[MaskCoding, n
     if len(present) > (FEW_VALUES if lossy else IGNORED):
         raise _too_many(lossy[0] if lossy else paths[0], len(present))
 
+    if present == {0, 1, 255} and not any({1, 255} <= census.pixels.keys() for census in censuses):
+        unasked = data.ignore_label in (None, []) and not data.mask_classes  # white, saved in two ways
+        data = data.model_copy(update={"mask_classes": {1: "1", 255: "1"}}) if unasked else data
     ignored = _ignored(present, style, data)
     classes = _classes(sorted(present - set(ignored)), style, data)
     if len(classes) < 2:

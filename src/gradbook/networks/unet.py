@@ -35,7 +35,7 @@ def unet(feature: Feature, parts: Parts, outputs: int, name: str) -> keras.Model
 
 def _way_down(x: Tensor, parts: Parts, stages: list[tuple[int, int]]) -> list[Tensor]:
     """A map for each stage, each half the size of the one before."""
-    maps = []
+    maps: list[Tensor] = []
     for channels, depth in stages:
         x = parts.conv(x, channels, 3 if maps else 5, stride=2)
         for _ in range(depth):

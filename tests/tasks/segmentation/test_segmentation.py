@@ -139,3 +139,11 @@ def test_a_pretrained_encoder_on_resized_images_exposes_swapped_masks(start, tmp
     assert any(f"images/{number}.png" in finding["evidence"] for number in range(4))
     image, mask = scene(99, (64, 80))
     assert np.mean(gradbook.load(project.path / "models").predict([image])["prediction"][0] == mask) > 0.8
+
+
+@pytest.mark.slow
+def test_the_first_of_two_seeds_gives_the_same_weights_again(project, tmp_path):
+    again = project.copy(tmp_path / "again").set({"train.runs": 2}).run("train evaluate")
+    first, second = (gradbook.load(each.path / "models").model.get_weights() for each in (project, again))
+    np.testing.assert_equal(first, second)
+    assert again.json("metrics/scores.json")["dev"]["mean_iou_std"] > 0

@@ -56,7 +56,7 @@ class ImageTranslation(Task):
         "recall": True,
         "loss": False,
     }
-    offers = frozenset({"predict"})
+    offers = frozenset({"predict", "export"})
     logged = ("frechet_distance", "mae")
     most_scored = 500
     preprocessing: PairPreprocessing

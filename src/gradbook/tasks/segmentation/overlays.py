@@ -15,7 +15,9 @@ def class_colours(coding: MaskCoding) -> np.ndarray:
     numbers = np.arange(len(coding.names))
     own = np.asarray(coding.image(coding.write(numbers[None])).convert("RGB"))[0]
     colours = np.full((IGNORED + 1, 3), 255, np.uint8)
-    made = [colorsys.hsv_to_rgb(number * GOLDEN % 1, 0.9, 255 - 70 * (number % 3)) for number in numbers]
+    made = [
+        colorsys.hsv_to_rgb(number * GOLDEN % 1, 0.9, 255 - 70 * (number % 3)) for number in numbers.tolist()
+    ]
     colours[numbers] = own if np.ptp(own, axis=1).any() else [(0, 0, 0), *made[:-1]]
     return colours
 

@@ -59,7 +59,7 @@ class MaskPreprocessing(Preprocessing):
         """(height, width, channels), at the scale that the network knows."""
         if self.resizes:
             picture = picture.resize(self.canvas[::-1], Image.Resampling.BICUBIC, reducing_gap=3.0)
-        return np.atleast_3d(picture.convert("L" if self.image.channels == 1 else "RGB"))
+        return np.atleast_3d(np.asarray(picture.convert("L" if self.image.channels == 1 else "RGB")))
 
     def _row(self, item: Any, mask_path: Any) -> dict[str, np.ndarray]:
         picture = self.picture(item)

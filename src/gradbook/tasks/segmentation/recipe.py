@@ -41,13 +41,14 @@ def suggest_training(preprocessing: MaskPreprocessing, params: Params, train: Ex
     tile = int(np.clip(32 * round(0.8 * math.sqrt(np.median(sizes.prod(axis=1))) / 32), 32, 256))
     tile = params.model.tile if "tile" in params.model.model_fields_set else tile
     area, tiles = np.minimum(preprocessing.canvas, tile).prod(), len(train) * tiles_per_image(sizes, tile)
+    most_epochs = 60 if params.model.pretrained else 150
     settings: Settings = {
         "augment.flip": not _has_a_side(_some_masks(train)),
         "augment.colour": 0.15,
         "model.architecture": "auto",
         "model.tile": tile,
         "model.dropout": 0.0,
-        "train.epochs": int(np.clip(round(TRAINED_PIXELS / area / tiles), 2, 60)),
+        "train.epochs": int(np.clip(round(TRAINED_PIXELS / area / tiles), 2, most_epochs)),
         "train.batch_size": int(np.clip(min(BATCH_PIXELS // area, tiles // 16), 4, 32)),
         "train.learning_rate": 0.02 if params.model.pretrained else 0.01,
         "train.schedule": "linear",

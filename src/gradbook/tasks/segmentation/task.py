@@ -50,7 +50,7 @@ class Segmentation(Task):
         | {"model.tile", "train.dice_weight"}
     )
     metrics: ClassVar = {"mean_iou": True, "dice": True, "accuracy": True, "loss": False}
-    offers = Task.offers | {"draw"}
+    offers = Task.offers | {"draw", "export"}
     preprocessing: MaskPreprocessing
 
     @classmethod
