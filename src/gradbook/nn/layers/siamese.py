@@ -61,3 +61,7 @@ class PairClassifier(keras.Layer):
     def call(self, inputs: Sequence[Any]) -> Any:
         first, second = inputs
         return ops.sum(ops.abs(first - second) * self.slopes, axis=-1) + self.bias
+
+    def compute_output_shape(self, input_shape: Sequence[Any]) -> Any:
+        first, second = (shape[:-1] for shape in input_shape)
+        return tuple(other if size == 1 else size for size, other in zip(first, second, strict=True))

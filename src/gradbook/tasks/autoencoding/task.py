@@ -59,7 +59,9 @@ class Autoencoding(Task):
         examples, params = survey_examples(params, given, needs_labels=False)
         unusable = _unusable(examples)
         if "columns" in examples.settings and 0 < len(unusable) < len(examples.inputs):
-            columns = {**params.data.columns, **dict.fromkeys(unusable, "ignore")}
+            columns = {
+                name: "ignore" if name in unusable else kind for name, kind in params.data.columns.items()
+            }
             examples, params = survey_examples(with_changes(params, {"data.columns": columns}), {}, False)
         return _reconstructible(examples), params
 

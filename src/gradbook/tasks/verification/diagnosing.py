@@ -212,7 +212,7 @@ def _trade_off(found: Comparisons, chosen: float) -> Table:
         for rate in (0.001, 0.01, 0.1)
         if rate * len(strangers) >= 1
     }
-    rows = [
+    rows: list[list[str | float]] = [
         [
             f"{limit:.3f}" + " (chosen)" * (limit == chosen),
             found.false_accept_rate(weights, limit),

@@ -8,7 +8,6 @@ import keras
 import numpy as np
 from keras import ops
 
-from gradbook.analysis.resampling import fixed_sample
 from gradbook.data.prepared import Arrays, count_rows, take_rows
 from gradbook.errors import GradbookError
 from gradbook.features.identities import IDENTITY
@@ -48,7 +47,7 @@ class VerificationLearner(Learner):
     def network(self, train: Arrays) -> keras.Model:
         def sample(part: keras.Model) -> np.ndarray:
             if self._features is None:  # kept, since the network is built for each precision and seed
-                images = take_rows(train, fixed_sample(count_rows(train), CENTRING_IMAGES))
+                images = take_rows(train, slice(CENTRING_IMAGES))  # the rows are in no order
                 (self._features,) = infer(part, images).values()
             return self._features
 

@@ -11,7 +11,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from gradbook.analysis.resampling import fixed_sample
 from gradbook.data.hashing import mix
 
 MOST_ROWS = 2000  # of a split, as all their distances are worked out
@@ -106,7 +105,7 @@ class Comparisons:
 
     def _pairs(self, wanted: np.ndarray) -> Pairs:
         first, second = np.nonzero(np.triu(wanted & self.allowed))
-        kept = fixed_sample(len(first), MOST_PAIRS)
+        kept = np.random.default_rng(0).permutation(len(first))[:MOST_PAIRS]
         kept = kept[np.argsort(self.distances[first[kept], second[kept]], kind="stable")]
         return Pairs(first[kept], second[kept], self.distances[first[kept], second[kept]])
 
