@@ -53,6 +53,7 @@ def test_oscillation_needs_more_than_one_large_rise():
     assert "from 5 in epoch 4 to 20 in epoch 6" in only(found(30, 10, 15, 5, 9, 20, 8)).evidence
     assert not found(30, 10, 15, 5, 4)
     assert not found(30, 10, 11, 9, 10, 8, 9)
+    assert not found(3, 0.5, 0.9, 0.4, 0.8)
     assert not found(30)
 
 

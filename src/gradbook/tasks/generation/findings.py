@@ -15,6 +15,7 @@ LEAST_VARIETY = 0.5
 LEAST_COVERAGE = 0.85
 LEAST_RECALL = 0.1
 SWING = 1.3  # a rise of the distance by this factor, from one low point
+LEAST_RISE = 1.0  # and by this much, where the judge's features have a total variance of 64
 SURE = 0.05  # the discriminator's mean error on either kind of image, once it has won
 MOST_COPIES = 0.1
 
@@ -35,7 +36,7 @@ def mode_collapse(
     urgency = Urgency.TRAINING_BROKEN
     if signs:
         signs.append(f"Recall is {scores['recall']:.0%}.")
-    elif len(variety := history.get("val_variety", ())) and variety[-1] < LEAST_VARIETY <= max(variety):
+    elif (variety := history.get("val_variety")) is not None and variety[-1] < LEAST_VARIETY <= max(variety):
         urgency = Urgency.CAUTION
         signs.append(
             f"The kept generator is sound, but by epoch {len(variety)} samples lay only {variety[-1]:.0%} "
@@ -141,4 +142,5 @@ def _upswings(distances: np.ndarray) -> list[tuple[int, int]]:
     """The epochs at the foot and the top of each large rise."""
     rising = np.diff(np.concatenate([[0], np.diff(distances) > 0, [0]]))
     rises = zip(np.flatnonzero(rising > 0), np.flatnonzero(rising < 0), strict=True)
-    return [(int(low), int(high)) for low, high in rises if distances[high] > SWING * distances[low]]
+    bars = np.maximum(SWING * distances, distances + LEAST_RISE)
+    return [(int(low), int(high)) for low, high in rises if distances[high] > bars[low]]
