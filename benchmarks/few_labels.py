@@ -25,7 +25,6 @@ ARMS = {
     "pseudo_labels": {},
     "pretrained_frozen": OFF | {"model.pretrained": "encoder/models"},
     "pretrained_tuned": OFF | {"model.pretrained": "encoder/models", "model.fine_tune": "all"},
-    "pretrained_and_pseudo_labels": {"model.pretrained": "encoder/models", "model.fine_tune": "all"},
 }
 
 

@@ -72,7 +72,7 @@ def _is_learnt(examples: Examples, learnt: np.ndarray, model: ModelParams) -> np
 
     seen, fields = np.zeros(len(examples), bool), earlier_image(model) or {}
     for column in (name for name, kind in examples.inputs.items() if kind == "image"):
-        codec = ImageCodec(**fields | {"column": column})
+        codec = replace(ImageCodec(**fields), column=column)
         for start in range(0, len(examples), CHUNK):
             rows = slice(start, start + CHUNK)
             seen[rows] |= np.isin(hash_items(codec.encode(examples.take(rows))), learnt)

@@ -53,6 +53,8 @@ class Stacked:
     def __getitem__(self, rows: np.ndarray | slice | tuple) -> np.ndarray:
         if isinstance(rows, tuple):
             return self[rows[0]][:, *rows[1:]]
+        if isinstance(rows, slice) and rows == slice(len(self._upper)):
+            return self._upper  # without reading it
         rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else np.asarray(rows)
         above = rows < len(self._upper)
         taken = np.empty((len(rows), *self.shape[1:]), self.dtype)

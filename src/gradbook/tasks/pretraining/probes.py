@@ -36,7 +36,7 @@ def worth(encode: Encoder, train: Arrays, dev: Arrays) -> dict[str, np.ndarray]:
     from sklearn.linear_model import RidgeClassifierCV
 
     found = {"directions": effective_rank(encode(take_rows(train, slice(MEASURED))))}
-    known = np.flatnonzero(train["target"] >= 0)[: 2 * COMPARED] if "target" in train else np.zeros(0)
+    known = np.flatnonzero(train["target"] >= 0)[: 2 * COMPARED] if "target" in train else np.zeros(0, int)
     if len(known) > 2:
         features = encode(take_rows(train, known)).astype(np.float64)
         penalties = (features.var(axis=0).sum() or 1.0) * np.logspace(-2, 2, 5)

@@ -41,7 +41,7 @@ class Pretraining(Task):
         | dotted("model", "architecture channels depth units skip_connections bottleneck whitening")
         | {"train.contrast_temperature"}
     )
-    offers = frozenset({"predict"})
+    offers = frozenset({"predict", "export"})
     logged = ("loss", "match_accuracy", "neighbour_accuracy")
     most_scored = 3000
     learns_labels = False

@@ -30,7 +30,7 @@ def pseudo_label_recipe(recipe: Settings, preprocessing: ByColumn, params: Param
     settings |= {"train.epochs": max(math.ceil(epochs), recipe["train.epochs"]), "train.patience": None}
     if "image" in shapes and all(target.classes for target in preprocessing.targets):
         settings |= {"augment.shift": min(shapes["image"][:2]) // 14, "augment.rotation": 15.0}
-    return settings
+    return settings | ({"model.fine_tune_rate": 0.3} if model.pretrained else {})
 
 
 def check_pseudo_labels(params: Params, preprocessing: ByColumn) -> None:
