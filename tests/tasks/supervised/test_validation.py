@@ -23,7 +23,7 @@ from gradbook.params.loading import with_changes
         ("image", "number", {"evaluate.metric": "accuracy"}, "loss, rmse, mae, r2"),
         ("image", "number", {"train.label_smoothing": 0.1}, "numbers have no classes"),
         ("image", "number", {"model.min_recall": 0.9}, "numbers have no classes"),
-        ("image", "three", {"train.loss": "huber"}, "crossentropy, focal"),
+        ("image", "three", {"train.loss": "huber"}, "no loss for this classification"),
         ("image", "three", {"train.loss": {"name": "crossentropy", "gamma": 2}}, "takes no arguments"),
         ("image", "three", {"train.class_weight": {"dgo": 2.0}}, 'Did you mean "dog"?'),
         ("image", "three", {"train.class_weight": {"dog": -2.0}}, "0 or more"),

@@ -61,6 +61,8 @@ def test_gzipped_conllu_gives_the_words_and_tags_that_the_conllu_library_finds(t
         ("windows.TXT", columns("{} {} \r\n", " \r\n\r\n").encode("utf-16")),
         ("conll2003", ("-DOCSTART- -X- O\n\n" + columns("{} NN {}\n")).encode("utf-8-sig")),
         ("numbered.iob2", ("# text = Ada # ran,\n" + columns("{2}\t{0}\t{1}\n", "\n# id = 2\n")).encode()),
+        ("quoted.tsv", columns('"{}"\t"{}"\n').encode()),
+        ("tags_first.bio", columns("{1}\t{0}\n").encode()),
         ("sheet.csv", ("Word,Tag\n" + columns('"{}",{}\n', ",\n")).encode()),
     ],
 )
@@ -100,7 +102,8 @@ def test_a_long_sentence_is_split_evenly_and_loses_no_word(tmp_path):
         ("a.tsv", "a b\tX Y\nc d\tY X\n", {}, "a sentence on each line"),
         ("a.txt", "a X\nb X\n", {}, "1 different tags"),
         ("a.txt", "\n\n", {}, "holds no words"),
-        ("a.txt", "a X\nb Y\n", {"target": 1}, "tags come after the words"),
+        ("a.txt", "a X\nb Y\n", {"target": 1}, "the column of words"),
+        ("a.txt", "".join(f"X w{at}\n" for at in range(30)), {}, "more different tags than words"),
         ("a.conllu", CONLLU.replace("\tpay\tpay\tVERB\tVB\t_\t0", " pay"), {}, "a.conllu, line 6"),
         ("a.conllu", CONLLU, {"target": "pos"}, 'Did you mean "xpos"'),
     ],
@@ -131,3 +134,13 @@ def test_a_tables_cell_is_never_taken_for_a_path(tmp_path):
     (tmp_path / "notes.txt").write_text("private words")
     examples = read_untagged(pd.DataFrame({"text": [str(tmp_path / "notes.txt")]}), [], None)
     assert examples.table["sentence"].tolist() == [str(tmp_path / "notes.txt")]
+
+
+@pytest.mark.parametrize(("shared", "is_leak"), [("Thanks X\n", False), ("a X\nlong Y\ncopy X\n", True)])
+def test_shared_sentences_are_a_leak_only_if_they_hold_many_of_the_words(tmp_path, shared, is_leak):
+    for split in ("train", "dev"):
+        own = "".join(f"{split} X\n{at} Y\n\n" for at in range(50))
+        (tmp_path / f"{split}.txt").write_text(own + shared)
+    splits = Tagging.split(read(tmp_path), Params())
+    assert splits.natural_repeats != is_leak
+    assert [note["count"] for note in splits.notes if note["kind"] == "duplicates"] == [1]

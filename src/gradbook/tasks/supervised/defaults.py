@@ -147,7 +147,7 @@ def _transfer(given: Params, targets: Sequence[Target], examples: int) -> Settin
         "train.epochs": epochs_for(passes, examples, power=1 / 2, most=2 * passes),
         "train.batch_size": batch_size_for(examples**0.5, most=64),
     }
-    if model.fine_tune or not all(target.kind == "class" for target in targets):
+    if model.fine_tune or earlier_image(model) or not all(target.kind == "class" for target in targets):
         return settings
     # Adam would give rare features as much say as common ones, which a few hundred photos cannot afford.
     return settings | {

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gradbook.data.naming import find_column
 from gradbook.errors import GradbookError
+from gradbook.tasks.tagging.spans import marks_spans
 
 CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 OWN_SUFFIXES = {".conllu", ".conll", ".iob", ".iob2", ".bio", ".bmes"}  # nothing else is saved under these
@@ -42,16 +43,16 @@ class ColumnFile:
         return [[self.cells[line][position] for line in sentence] for sentence in self.sentences]
 
     def tag_column(self, target: str | int | None, path: Path) -> int:
-        """Unless `data.target` names one: UPOS, or the last."""
+        """Unless `data.target` names one: UPOS, or the last that is not the words'."""
         if len(self.names) < 2:
             raise GradbookError(f"{path} has one column. {_LAYOUT}")
         if self.is_conllu and isinstance(target, str):
             target = target.lower()
-        usual = "upos" if self.is_conllu else -1
+        usual = "upos" if self.is_conllu else 1 if self.word_column == len(self.names) - 1 else -1
         position = self.names.index(find_column(target or usual, self.names, f"{path}: data.target"))
-        if position <= self.word_column:
+        if position == self.word_column:
             raise GradbookError(
-                f"{path}: data.target is {target}, but tags come after the words. Name theirs."
+                f"{path}: data.target is {target}, the column of words. Name that of the tags."
             )
         return position
 
@@ -113,7 +114,11 @@ def _parse_plain(path: Path, lines: Sequence[str]) -> ColumnFile:
     filled = {at: line for at, line in enumerate(lines) if line.strip() and not line.startswith("-DOCSTART-")}
     has_tabs = 2 * sum("\t" in line.strip() for line in filled.values()) > len(filled)
     delimiter = "\t" if has_tabs else "," if ".csv" in suffixes_of(path) else " "
-    split = {at: fields for at, line in filled.items() if any(fields := _fields(line, delimiter))}
+    # Elsewhere a quotation mark is a word like any other.
+    is_quoted = delimiter == "," or (
+        has_tabs and all(re.search(r'\w"\s*$', line) for line in filled.values())
+    )
+    split = {at: fields for at, line in filled.items() if any(fields := _fields(line, delimiter, is_quoted))}
     counts = Counter(len(fields) for fields in split.values() if not fields[0].startswith("#"))
     count = max(counts, key=counts.__getitem__, default=2)
     cells = {at: fields for at, fields in split.items() if len(fields) == count or fields[0][:1] != "#"}
@@ -131,15 +136,19 @@ def _parse_plain(path: Path, lines: Sequence[str]) -> ColumnFile:
         names = cells.pop(header)
     else:
         header = None
-    is_numbered = count > 2 and all(fields[0].isdecimal() for fields in cells.values())
+    firsts, lasts = (list({fields[at] for fields in cells.values()}) for at in (0, -1))
+    is_numbered = count > 2 and all(map(str.isdecimal, firsts))
+    tags_lead = count == 2 and marks_spans(firsts) and not marks_spans(lasts)
     breaks = {at for at in cells if at - 1 not in cells}
-    return ColumnFile(lines, cells, _sentences(cells, breaks), names, int(is_numbered), delimiter, header)
+    return ColumnFile(
+        lines, cells, _sentences(cells, breaks), names, int(is_numbered or tags_lead), delimiter, header
+    )
 
 
-def _fields(line: str, delimiter: str) -> list[str]:
+def _fields(line: str, delimiter: str, is_quoted: bool) -> list[str]:
     if delimiter == " ":
         return re.split(r"[ \t]+", line.strip(" \t"))
-    fields = next(csv.reader([line])) if delimiter == "," else line.rstrip(" \t").split("\t")
+    fields = next(csv.reader([line], delimiter=delimiter)) if is_quoted else line.rstrip(" \t").split("\t")
     return [field.strip(" ") for field in fields]
 
 

@@ -137,7 +137,8 @@ class TaggedWords(Preprocessing):
 
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> Self:
-        return cls(**saved | {"encoder": saved["encoder"] and EncoderTokens(**saved["encoder"])})
+        encoder: Any = saved["encoder"] and EncoderTokens(**saved["encoder"])
+        return cls(**saved | {"encoder": encoder})
 
     def _spelling(self, word: str) -> list[int]:
         shown: Sequence[str] = word

@@ -72,6 +72,10 @@ def read_sentences(params: Params) -> Examples:
             f'{root} has {len(classes):,} different tags in the column "{data.target or target}", but '
             f"tagging takes from 2 to {MOST_TAGS:,}. Name the column of tags in data.target."
         )
+    if len(classes) > max(2 * table[SENTENCE].map(from_cell).explode().nunique(), 20):
+        raise GradbookError(
+            f"{root} has far more different tags than words. Put the words in the first column."
+        )
     examples = Examples(
         table[[SENTENCE, target]],
         {SENTENCE: "text"},
@@ -82,6 +86,15 @@ def read_sentences(params: Params) -> Examples:
         notes=tuple(notes),
     )
     return with_groups(examples, params.split)
+
+
+def repeated_share(examples: Examples) -> float:
+    """The share of a supplied dev's or test's words that lie in sentences which another split has."""
+    sentences, splits = examples.column(SENTENCE), examples.place("split").astype("str")
+    words = sentences.str.count(" ") + 1
+    repeated = words * (splits.groupby(sentences).transform("nunique") > 1)
+    shares = repeated.groupby(splits).sum() / words.groupby(splits).sum()
+    return float(max(shares.get("dev", 0), shares.get("test", 0)))
 
 
 def _longest_piece(params: Params) -> int:

@@ -15,7 +15,10 @@ def answers_from(logits: np.ndarray, real: np.ndarray, truth: np.ndarray | None)
     """
     logs = logits - logits.max(axis=1, keepdims=True)
     logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
-    answers = {"tags": np.full(real.shape, -1, np.int16), "confidence": np.zeros(real.shape, np.float32)}
+    answers: dict[str, np.ndarray] = {
+        "tags": np.full(real.shape, -1, np.int16),
+        "confidence": np.zeros(real.shape, np.float32),
+    }
     answers["tags"][real], answers["confidence"][real] = logs.argmax(axis=1), np.exp(logs.max(axis=1))
     if truth is not None:
         tags = np.asarray(truth)[real]

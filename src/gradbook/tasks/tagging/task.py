@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
     from gradbook.data.examples import Examples
     from gradbook.data.prepared import Arrays
+    from gradbook.data.splits import Splits
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
@@ -103,6 +105,14 @@ class Tagging(Task):
         from gradbook.tasks.tagging.reading import read_sentences
 
         return read_sentences(params)
+
+    @classmethod
+    def split(cls, examples: Examples, params: Params) -> Splits:
+        """Short sentences such as "Thanks" recur by nature. Copies leave train, but few words are no leak."""
+        from gradbook.analysis.data_findings import SHARED
+        from gradbook.tasks.tagging.reading import repeated_share
+
+        return replace(super().split(examples, params), natural_repeats=repeated_share(examples) < SHARED)
 
     @classmethod
     def fit(cls, train: Examples, params: Params) -> Self:
