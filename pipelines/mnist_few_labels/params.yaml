@@ -45,7 +45,7 @@ train:
   warmup: 0.1               # share of the steps over which the rate rises from zero
   label_smoothing: 0.1      # share of each label spread over all classes
   patience: null            # stop after this many epochs without a gain on dev; null never stops
-  runs: 3                   # seeds to train; scores are their mean
+  runs: 1                   # seeds to train; scores are their mean
   precision: auto           # auto, float32, bfloat16 or float16; weights are always float32
   device: auto              # auto, cpu or gpu
   pseudo_labels: 4          # unlabelled rows per labelled one in a batch, labelled by the network
@@ -54,4 +54,4 @@ train:
 evaluate:
   metric: accuracy          # the one score to optimize, or module:name
   human_error: null         # the error that people make on this task, if known
-  test: true                # score the test set; turn on once the recipe is frozen
+  test: false               # score the test set; turn on once the recipe is frozen
