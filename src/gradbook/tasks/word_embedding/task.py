@@ -64,7 +64,7 @@ class WordEmbedding(Task):
             "train.epochs": 2 if words >= 30_000_000 else 5 if words >= 1_000_000 else 10,
             "train.batch_size": int(np.clip(len(train) // 100, 2, 64)),
             "train.optimizer": "adagrad",
-            "train.learning_rate": 0.1,
+            "train.learning_rate": 0.2,
             "train.weight_decay": 0.0,
             "train.schedule": "linear",
             "train.warmup": 0.0,
