@@ -148,6 +148,12 @@ def test_names_that_repeat_in_each_split_stay_in_theirs(load):
     assert {name: boxes[0].left for name, boxes in found.items()} == {"train/1.png": 0.1, "valid/1.png": 0}
 
 
+def test_yolos_yaml_gives_the_splits_of_folders_with_other_names(load):
+    files = {"monday/1.png": None, "friday/1.png": None, "monday/1.txt": "0 .5 .5 .2 .2", "friday/1.txt": ""}
+    load({**files, "data.yaml": "train: [../monday]\nval: ./friday/\ntest:\nnames: [cat]"})
+    assert load.splits == {"monday/1.png": "train", "friday/1.png": "dev"}
+
+
 def test_a_label_map_merges_classes_and_must_name_one(load):
     files = {"a.png": None, "a.xml": voc((1, 1, 9, 9), label="kitten")}
     assert load(files, label_map={"kitten": "cat"})["a.png"][0].label == "cat"
@@ -168,6 +174,7 @@ def test_a_label_map_merges_classes_and_must_name_one(load):
         ({"x.json": coco(["a.png"], bbox=[1, 2])}, "annotation 1: bbox needs"),
         ({"x.json": coco(["a.png"])[:-9]}, "x.json is not valid JSON"),
         ({"x.json": coco(["a.png"]), "y.json": coco(["a.png"], bbox=[1, 2, 3, 4])}, "different boxes"),
+        ({"a.xml": ""}, "a.xml is not valid XML"),
         ({}, "holds no boxes"),
     ],
 )

@@ -12,6 +12,7 @@ from gradbook.data.box_formats import (
     read_voc,
     read_yolo,
     yolo_names,
+    yolo_splits,
 )
 from gradbook.data.examples import Note
 from gradbook.data.media_files import list_files, media_kind
@@ -105,6 +106,8 @@ def find_labelled(root: Path, encoding: str | None) -> Labelled:
             "other that the labels name. Give images and labels the same names."
         )
     hints = {image: _split_of(root, each, form) for image, each in found.items() if each}
+    for ending, split in yolo_splits(files, encoding).items() if form == YOLO else ():
+        hints |= {image: split for image in found if image.parent.parts[-len(ending) :] == ending}
     splits, notes = find_splits(root, sorted(found), split_lists(files), encoding, hints)
 
     named = {name for _, name in used} if form == COCO else set()

@@ -2,15 +2,16 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, NamedTuple
 from xml.etree import ElementTree
 
 from ruamel.yaml import YAML, YAMLError
 
 from gradbook.data.lines import read_text, text_lines
+from gradbook.data.naming import split_named
 from gradbook.errors import GradbookError
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def read_voc(path: Path, encoding: str | None) -> Annotation | None:
     """None for XML of another kind. Corners are taken as they stand, and `difficult` objects count."""
     text = read_text(path, encoding).strip()
     try:
-        root = ElementTree.fromstring(text or "<annotation/>")
+        root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
         raise GradbookError(f"{path} is not valid XML ({error}). Save it again, or remove it.") from error
     if root.tag.casefold() != "annotation":
@@ -78,7 +79,9 @@ def read_coco(path: Path, encoding: str | None) -> list[Annotation]:
         return []
     where = str(path)
     try:
-        labels = {str(entry["id"]): str(entry["name"]).strip() for entry in content["categories"]}
+        labels = {str(entry["id"]): entry["name"] for entry in content["categories"]}
+        if unnamed := [key for key, name in labels.items() if name is None or not str(name).strip()]:
+            raise GradbookError(f"{path}: category {unnamed[0]} has no name. Give it one.")
         images = {
             str(entry["id"]): Annotation(
                 path, str(entry["file_name"]), _size(entry.get("width"), entry.get("height"))
@@ -96,7 +99,12 @@ def read_coco(path: Path, encoding: str | None) -> list[Annotation]:
                     )
             x, y, width, height = _four(entry["bbox"], where, "bbox needs x, y, width and height")
             box = Box(
-                x, y, x + width, y + height, labels[str(entry["category_id"])], entry.get("iscrowd") == 1
+                x,
+                y,
+                x + width,
+                y + height,
+                str(labels[str(entry["category_id"])]).strip(),
+                entry.get("iscrowd") == 1,
             )
             images[str(entry["image_id"])].boxes.append(box)
     except (KeyError, TypeError, AttributeError) as error:
@@ -145,8 +153,7 @@ def is_name_list(path: Path) -> bool:
 
 def yolo_names(files: Sequence[Path], encoding: str | None) -> dict[int, str]:
     """From the `names` of a YAML file, or else a list such as classes.txt. Empty if there is neither."""
-    configs = (path for path in files if path.suffix.lower() in (".yaml", ".yml"))
-    found = {path: names for path in configs if (names := _configured_names(path, encoding))} or {
+    found = {path: _numbered(config["names"], path) for path, config in _configs(files, encoding)} or {
         path: dict(enumerate(line.strip() for line in read_text(path, encoding).strip().split("\n")))
         for path in files
         if is_name_list(path)
@@ -160,19 +167,34 @@ def yolo_names(files: Sequence[Path], encoding: str | None) -> dict[int, str]:
     return {position: name for position, name in merged.items() if name}
 
 
-def _configured_names(path: Path, encoding: str | None) -> dict[int, str]:
+def yolo_splits(files: Sequence[Path], encoding: str | None) -> dict[tuple[str, ...], str]:
+    """The split that a YAML file gives each folder of images, by the last parts of the folder's path."""
+    return {
+        tuple(part for part in PureWindowsPath(folder).parts if part != ".."): split_named(key)
+        for _, config in _configs(files, encoding)
+        for key in ("train", "val", "test")
+        for folder in (config[key] if isinstance(config.get(key), list) else [config.get(key)])
+        if isinstance(folder, str)
+    }
+
+
+def _configs(files: Sequence[Path], encoding: str | None) -> Iterator[tuple[Path, dict[str, Any]]]:
+    for path in (path for path in files if path.suffix.lower() in (".yaml", ".yml")):
+        try:
+            config = YAML(typ="base").load(read_text(path, encoding))  # all text, so a class may be `no`
+        except YAMLError as error:
+            cause = " ".join(str(error).split())[:200]
+            raise GradbookError(f"{path} is not valid YAML ({cause}). Correct it.") from error
+        if isinstance(config, dict) and isinstance(config.get("names"), dict | list):
+            yield path, config
+
+
+def _numbered(names: dict[str, Any] | list[Any], path: Path) -> dict[int, str]:
     try:
-        config = YAML(typ="base").load(read_text(path, encoding))
-        names = config.get("names") if isinstance(config, dict) else None
-        pairs = (
-            names.items() if isinstance(names, dict) else enumerate(names if isinstance(names, list) else ())
-        )
+        pairs = names.items() if isinstance(names, dict) else enumerate(names)
         return {int(position): str(name).strip() for position, name in pairs}
-    except (YAMLError, ValueError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise GradbookError(
-            f"{path} cannot be read for the names of the classes ({cause}). Correct it."
-        ) from error
+    except ValueError as error:
+        raise GradbookError(f"{path}: names must be a list, or go from numbers to names.") from error
 
 
 def _yolo_row(line: str) -> tuple[int, list[float]] | None:

@@ -12,7 +12,6 @@ import numpy as np
 
 from gradbook.data.box_formats import Box, boxes_of
 from gradbook.data.parallel import parallel_map
-from gradbook.errors import GradbookError
 from gradbook.features.image import ImageCodec
 from gradbook.features.preprocessing import Preprocessing
 from gradbook.features.schema import Feature, Target
@@ -47,8 +46,6 @@ class BoxPreprocessing(Preprocessing):
     def fit(cls, train: Examples, data: DataParams) -> Self:
         classes, most = list(train.classes["boxes"]), train.settings["most_boxes"]
         boxes = padded_boxes(boxes_of(train), classes, most)
-        if not is_object(boxes).any():
-            raise GradbookError("No image in train has a box. Label more images, or change the split.")
         size = data.image_size or _suitable_size(boxes, upright_sizes(train))
         image = ImageCodec.fit(train, "image", data.model_copy(update={"image_size": size}))
         anchors = fit_anchors(box_sides(boxes, image.height, image.width), data.anchors)

@@ -1,4 +1,6 @@
 import json
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -52,6 +54,20 @@ def test_init_starts_from_a_pretrained_network_unless_told_not_to(start, blocks)
         None,
     )
     assert own.train.epochs > usual.train.epochs
+
+
+def test_a_dev_set_with_no_boxes_is_refused(start, blocks, tmp_path):
+    data = shutil.copytree(blocks["voc"], tmp_path / "data")
+    (data / "val.txt").write_text("00\n10\n")
+    with pytest.raises(GradbookError, match=r"No image in dev \(supplied"):
+        start(data)
+
+
+def test_an_older_models_classes_are_matched_by_name(project, task):
+    older = Detection(replace(task.preprocessing, classes=["red", "green"]))
+    detections = np.array([[[0, 0, 1, 1, label, 0.5] for label in (0, 1, -1)]])
+    adopted = task.diagnostics(project.params).adopt(older, {"detections": detections})
+    assert adopted["detections"][0, :, 4].tolist() == [1, -1, -1]
 
 
 def test_class_folders_with_captions_are_not_taken_for_boxes(tmp_path):

@@ -40,7 +40,7 @@ class DetectionLearner(Learner):
 
     def objective(self, model: keras.Model, train: Arrays) -> Objective:
         layers = self._augmentation()
-        columns = CROWD + bool(train["boxes"][..., CROWD].any())  # looking for crowds takes time
+        columns = _columns(train["boxes"])
 
         def loss(batch: Batch) -> Loss:
             seen = _augmented(batch, layers)
@@ -61,7 +61,7 @@ class DetectionLearner(Learner):
             candidates.append(self._candidates(slots))
             if "boxes" in arrays:
                 truth = np.array(arrays["boxes"][start : start + step])
-                losses.append(ops.convert_to_numpy(self.loss.call(truth, slots)))
+                losses.append(ops.convert_to_numpy(self.loss.call(truth[..., : _columns(truth)], slots)))
         return {"candidates": np.concatenate(candidates)} | (
             {"loss": np.concatenate(losses)} if losses else {}
         )
@@ -85,10 +85,16 @@ class DetectionLearner(Learner):
         scores = expit(slots[..., 4:5]) * softmax(slots[..., 5:], axis=-1)
         scores = scores.reshape(len(slots), np.prod(scores.shape[1:]))
         # A dozen slots may answer for one object.
-        best = np.argsort(-scores, axis=1, kind="stable")[:, : max(20 * self.preprocessing.most_boxes, 1000)]
+        count = min(max(20 * self.preprocessing.most_boxes, 1000), scores.shape[1])
+        best = np.sort(np.argpartition(-scores, count - 1, axis=1)[:, :count], axis=1)
         places, classes = np.divmod(best, slots.shape[-1] - 5)
         boxes = np.take_along_axis(slots[..., :4], places[..., None], axis=1).clip(0, 1)
         return np.dstack([boxes, classes, np.take_along_axis(scores, best, axis=1)]).astype(np.float32)
+
+
+def _columns(boxes: np.ndarray) -> int:
+    """How many the loss needs, since looking for crowds takes it time."""
+    return CROWD + bool(boxes[..., CROWD].any())
 
 
 def _augmented(batch: Batch, layers: Sequence[keras.Layer]) -> Batch:

@@ -17,6 +17,7 @@ from gradbook.analysis.average_precision import (
     match_boxes,
     no_detections,
 )
+from gradbook.data.box_formats import boxes_of
 from gradbook.errors import GradbookError
 from gradbook.features.boxes import CLASS, BoxPreprocessing, is_object, upright_sizes
 from gradbook.params.loading import with_changes
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
     from gradbook.data.examples import Examples
     from gradbook.data.prepared import Arrays
+    from gradbook.data.splits import Splits
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
@@ -78,7 +80,6 @@ class Detection(Task):
     def survey(cls, params: Params, given: Settings) -> tuple[Examples, Params]:
         import pandas as pd
 
-        from gradbook.data.box_formats import boxes_of
         from gradbook.data.targets import other_spellings
 
         examples = cls.read(params)
@@ -109,6 +110,17 @@ class Detection(Task):
         from gradbook.data.reading import with_groups
 
         return with_groups(read_boxes(params.data), params.split)
+
+    @classmethod
+    def split(cls, examples: Examples, params: Params) -> Splits:
+        splits = super().split(examples, params)
+        for name in ("train", "dev"):
+            if all(box.is_crowd for boxes in boxes_of(splits.parts[name].examples) for box in boxes):
+                raise GradbookError(
+                    f"No image in {name} ({splits.parts[name].origin}) has a box. Label more images, or "
+                    "change the split."
+                )
+        return splits
 
     @classmethod
     def fit(cls, train: Examples, params: Params) -> Self:
