@@ -3,20 +3,22 @@
 import doctest
 import pkgutil
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+import typer
 from ruamel.yaml import YAML
 
+from gradbook.cli.app import build_app
+from gradbook.params.loading import dotted_keys
 from gradbook.params.root import Params
 
 ROOT = Path(__file__).parent.parent
 PYCON_BLOCK = re.compile(r"^( *)```pycon\n(?P<session>.*?)^\1```", re.MULTILINE | re.DOTALL)
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    if "```pycon" in page.read_text(encoding="utf-8")
-]
+EVERY_PAGE = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("pipelines/*/README.md")])
+PAGES = [page for page in EVERY_PAGE if "```pycon" in page.read_text(encoding="utf-8")]
+COMMANDS = typer.main.get_command(build_app()).commands
 
 
 def run_page(page: Path) -> doctest.TestResults:
@@ -66,11 +68,57 @@ def test_the_course_names_only_parts_that_exist(package):
             eval(f"part({arguments}", {"part": part})
 
 
+def check_setting(span):
+    key, _, value = span.partition(": ")
+    *sections, name = key.split(".")
+    section = Params.model_fields[sections[0]].annotation if sections else Params
+    assert name in section.model_fields, span
+    if value:
+        section.model_validate({name: YAML(typ="safe").load(value)})
+
+
 def test_the_course_names_only_params_that_exist():
     for span in course_column("params.yaml"):
-        key, _, value = span.partition(": ")
-        *sections, name = key.split(".")
-        section = Params.model_fields[sections[0]].annotation if sections else Params
-        assert name in section.model_fields, span
-        if value:
-            section.model_validate({name: YAML(typ="safe").load(value)})
+        check_setting(span)
+
+
+def test_the_rest_of_the_course_names_only_commands_params_and_parts_that_exist():
+    text = (ROOT / "docs" / "course.md").read_text(encoding="utf-8")
+    spans = re.findall("`(.+?)`", text[text.index("## Running a project") : text.index("## Worked examples")])
+    assert len(spans) > 70
+    for span in spans:
+        if span.startswith("gradbook "):
+            assert span.removeprefix("gradbook ") in COMMANDS
+        elif re.split("[.:]", span)[0] in Params.model_fields:
+            check_setting(span)
+        else:
+            assert callable(pkgutil.resolve_name(f"gradbook.nn.{span}")), span
+
+
+def test_every_command_that_is_shown_parses_and_every_key_that_it_sets_is_real():
+    shown = [
+        shlex.split(line, comments=True)
+        for page in EVERY_PAGE
+        for block in re.findall(r"```(?:console|sh)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+        for line in re.findall(
+            r"(?:^|\$ |run |&& )gradbook ([^&|>\n]+)", block.replace("\\\n", ""), re.MULTILINE
+        )
+    ]
+    assert len(shown) > 50
+    for name, *arguments in shown:
+        options = COMMANDS[name].make_context(name, arguments).params
+        assert {each.partition("=")[0] for each in options.get("settings") or ()} <= set(dotted_keys())
+
+
+def test_every_link_within_the_repository_leads_somewhere():
+    for page in EVERY_PAGE:
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "code", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], (
+                    page.name,
+                    anchor,
+                )

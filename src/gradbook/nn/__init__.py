@@ -5,7 +5,10 @@ It needs only Keras and NumPy, and changes no setting.
 """
 
 from gradbook.nn import (
+    anchors,
+    boxes,
     callbacks,
+    decoding,
     initializers,
     layers,
     losses,
@@ -18,7 +21,10 @@ from gradbook.nn import (
 )
 
 __all__ = [
+    "anchors",
+    "boxes",
     "callbacks",
+    "decoding",
     "initializers",
     "layers",
     "losses",

@@ -43,6 +43,7 @@ class SharedTrain(Section):
     )
     patience: int | None = key(5, "stop after this many epochs without a gain on dev; null never stops", ge=0)
     callbacks: list[str | UserCode] = key([], "Keras callbacks, each as module:name", rare=True)
+    tensorboard: bool = key(False, "log each epoch to reports/tensorboard", rare=True)
     continue_from: str | None = key(
         None, "a copy of an earlier models folder to carry on from; epochs is the new total", rare=True
     )

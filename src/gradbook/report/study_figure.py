@@ -1,6 +1,8 @@
 """A study's figure: each measure with its interval and its seeds, and whatever `study.show` adds."""
 
+import io
 import math
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -48,7 +50,15 @@ def save_figure(path: Path, results: Results, shown: Mapping[str, Mapping[str, A
         _activations(parts[1], histograms)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the viewer's fonts draw the text
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
+        figure.savefig(written := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
+    path.write_text(_renumbered(written.getvalue()), encoding="utf-8")
+
+
+def _renumbered(svg: str) -> str:
+    """A clip's id is a hash of its place, whose last bits the layout's solver leaves to chance."""
+    for number, name in enumerate(re.findall(r'<clipPath id="(\w+)"', svg)):
+        svg = svg.replace(name, f"clip{number}")
+    return svg
 
 
 def _by_arm(axes: Axes, results: Results, name: str) -> None:

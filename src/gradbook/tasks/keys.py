@@ -26,7 +26,7 @@ COMMON = (
     | dotted("split", "seed dev test train_dev")
     | dotted("train", "epochs batch_size examples optimizer optimizer_options learning_rate momentum")
     | dotted("train", "weight_decay clip_norm schedule schedule_options warmup patience callbacks")
-    | dotted("train", "continue_from runs precision device backend strategy")
+    | dotted("train", "tensorboard continue_from runs precision device backend strategy")
 )
 SPLITTING = dotted("split", "group stable folds")  # heeded through `split_examples`
 PARTS = dotted(

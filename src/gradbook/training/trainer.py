@@ -90,7 +90,7 @@ class Trainer:
         `validate` gives the scores to log as `val_<name>`.
         """
         steps_before = np.cumsum([0, *map(self._sampler.steps, range(epochs))]).tolist()
-        hooks = Hooks(callbacks, self.model, epochs=epochs, steps=steps_before[1])
+        hooks = Hooks(callbacks, self.model, epochs=epochs, steps=steps_before[1], seed=seed)
         self._seed_random_layers(seed)
         self.model.stop_training = False
         hooks.call("on_train_begin", {})

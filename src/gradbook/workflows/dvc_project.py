@@ -35,6 +35,7 @@ _IGNORED_BY_GIT = (
     "/reports/constraints.json",
     "/reports/explanations/",
     "/reports/attack/",
+    "/reports/tensorboard/",
     "/dvc_plots/",
     "/exports/",
     "/predictions/",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gradbook.data.prepared import Prepared
+from gradbook.errors import require_extra
 from gradbook.tasks.learnt import write_learnt
 from gradbook.training.startup import import_keras
 from gradbook.workflows.fingerprint import training_fingerprint
@@ -21,8 +22,16 @@ def train(project: Project, out: Layout) -> None:
     from gradbook.workflows.continuation import write_endings
     from gradbook.workflows.fitting import Fitting, training_arrays
 
-    fitting = Fitting(params, prepared, _checkpoints(project) / training_fingerprint(params, prepared))
-    trained = fitting.runs()
+    fingerprint, callbacks = training_fingerprint(params, prepared), []
+    if params.train.tensorboard:
+        require_extra("tensorboard", "tensorboard")
+        from gradbook.training.tensorboard_log import TensorBoardLog
+
+        callbacks.append(
+            TensorBoardLog(project.reports / "tensorboard" / f"{fingerprint[:8]}{worker_suffix()}")
+        )
+    fitting = Fitting(params, prepared, _checkpoints(project) / fingerprint)
+    trained = fitting.runs(callbacks)
     folds = fitting.folds(trained.runs[0].kept_epochs)
     weights, decisions = [run.weights for run in trained.runs], [run.decisions for run in trained.runs]
     write_bundle(

@@ -6,6 +6,7 @@ from gradbook.nn.layers.batch_norm import BatchNorm
 from gradbook.nn.layers.blocks import InceptionBlock, ResidualBlock
 from gradbook.nn.layers.boxes import DecodeBoxes, RandomBoxWarp
 from gradbook.nn.layers.columns import ColumnEmbedding, MemberScale, PiecewiseLinear
+from gradbook.nn.layers.corruption import Corruption
 from gradbook.nn.layers.distortion import RandomDistortion, RandomTurns
 from gradbook.nn.layers.dropout import Dropout
 from gradbook.nn.layers.example_norms import GroupNorm, InstanceNorm, LayerNorm
@@ -29,6 +30,7 @@ __all__ = [
     "AdditiveAttention",
     "BatchNorm",
     "ColumnEmbedding",
+    "Corruption",
     "CropLike",
     "DecodeBoxes",
     "Dropout",

@@ -36,7 +36,8 @@ def summary_lines(check: Check, size_mb: float) -> Iterator[str]:
     yield f"Latency for one example: {check.latency_ms:.2g} ms, and {check.keras_latency_ms:.2g} ms in Keras."
     yield f"Outputs on {check.examples:,} dev examples differ from Keras's by {check.difference:.1e} at most."
     score, original = show_number(check.score), show_number(check.keras_score)
-    yield f"Their {check.metric} is {score}, and {original} in Keras ({check.score - check.keras_score:+.2g})."
+    change = check.score - check.keras_score
+    yield f"Their {check.metric} is {score}, and {original} in Keras ({change:+.2g})."
 
 
 def _lines(

@@ -1,0 +1,138 @@
+"""Time and peak memory of everything that users call, for each task, at two sizes ten times apart.
+
+    python benchmarks/interfaces.py [CASE ...]
+
+The data is made up. Training is one epoch from scratch, with `init`'s other defaults. Each step runs in a
+process of its own, forked after the libraries were imported: that start-up is the same for every size, and is
+timed once. Ten times the work should take at most ten times as long, and the exit status says whether it did.
+"""
+
+import argparse
+import contextlib
+import importlib
+import os
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import made_up_data as made
+
+CASES: dict[str, tuple[str, made.Maker, int]] = {
+    "table": ("classification", made.table, 10_000),
+    "images": ("classification", made.images, 1000),
+    "text": ("classification", made.texts, 3000),
+    "audio": ("classification", made.clips, 200),
+    "detection": ("detection", made.boxes, 60),
+    "segmentation": ("segmentation", made.masks, 60),
+    "verification": ("verification", made.identities, 500),
+    "tagging": ("tagging", made.tagged, 1000),
+    "translation": ("translation", made.translated, 600),
+    "language_model": ("language_model", made.corpus, 600),
+    "word_embedding": ("word_embedding", made.vocabulary, 10_000),
+    "generation": ("generation", made.images, 300),
+    "image_translation": ("image_translation", made.pairs, 100),
+    "autoencoding": ("autoencoding", made.table, 10_000),
+    "pretraining": ("pretraining", made.images, 300),
+}
+STAGES = ("prepare", "baseline", "train", "evaluate", "report")
+STEPS = ("init", *STAGES, "predict one", "predict many", "Python, again")
+
+
+def forked(action: Callable[[], float | None], log: Path) -> tuple[float, float]:
+    """Seconds, unless the action times itself, and peak megabytes."""
+    answer, began = log.with_suffix(".seconds"), time.perf_counter()
+    sys.stdout.flush()
+    if not (child := os.fork()):
+        status = 1
+        with log.open("w") as file:
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(file.fileno(), stream.fileno())
+            try:
+                answer.write_text(str(action() or time.perf_counter() - began))
+                status = 0
+            except BaseException:
+                traceback.print_exc()
+        os._exit(status)
+    _, status, usage = os.wait4(child, 0)
+    if status:
+        raise SystemExit(log.read_text()[-3000:])
+    return float(answer.read_text()), usage.ru_maxrss / 1024
+
+
+def steps(task: str, data: Path, one: Path, many: Path, count: int) -> Iterator[Callable[[], float | None]]:
+    import gradbook
+    from gradbook.cli.app import build_app
+
+    def command(*arguments: object) -> Callable[[], None]:
+        return lambda: build_app()(list(map(str, arguments)), standalone_mode=False)
+
+    def again() -> float:
+        """A second call, as a running program makes it."""
+        model = gradbook.load()
+        call = (lambda: model.sample(1)) if task == "generation" else (lambda: model.predict(one))
+        call()
+        began = time.perf_counter()
+        call()
+        return time.perf_counter() - began
+
+    target = ["--target", "label"] * (task == "classification" and data.is_file())
+    yield command(
+        "init",
+        ".",
+        "--data",
+        data,
+        "--task",
+        task,
+        *target,
+        "--set=train.epochs=1",
+        "--set=model.pretrained=null",
+    )
+    yield from map(command, STAGES)
+    if task == "generation":
+        yield from (command("sample", "--count", each) for each in (1, count))
+    else:
+        yield from (command("predict", each) for each in (one, many))
+    yield again
+
+
+def measure(task: str, make: made.Maker, count: int) -> list[tuple[float, float]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        raw, project = Path(scratch, "raw"), Path(scratch, "project")
+        raw.mkdir()
+        project.mkdir()
+        with contextlib.chdir(project):
+            return [forked(step, Path(scratch, "log")) for step in steps(task, *make(raw, count), count)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("cases", nargs="*", choices=[[], *CASES], metavar="CASE")
+    names, began = parser.parse_args().cases or CASES, time.perf_counter()
+    from gradbook.training.startup import import_keras
+
+    import_keras()
+    for name in ("sklearn.ensemble", "sklearn.linear_model", "matplotlib.figure", "gradbook.nn"):
+        importlib.import_module(name)
+    print(
+        f"Importing the libraries: {time.perf_counter() - began:.1f} s. Cells are seconds, small / large.\n"
+    )
+    print("| Case | Examples |", " | ".join(STEPS), "| Peak GB |\n" + "|---" * (len(STEPS) + 3) + "|")
+    too_steep = []
+    for name in names:
+        task, make, count = CASES[name]
+        both = list(zip(measure(task, make, count), measure(task, make, 10 * count), strict=True))
+        cells = [f"{small:.2g} / {large:.2g}" for (small, _), (large, _) in both]
+        peaks = " / ".join(f"{max(pair[size][1] for pair in both) / 1000:.1f}" for size in (0, 1))
+        print(f"| {name} | {count:,} / {10 * count:,} |", " | ".join(cells), f"| {peaks} |")
+        too_steep += [f"{name}: {step}" for step, (a, b) in zip(STEPS, both, strict=True) if b[0] > 10 * a[0]]
+    if too_steep:
+        raise SystemExit(f"These grew faster than their work: {', '.join(too_steep)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+import contextlib
+import json
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from gradbook.errors import GradbookError
+from gradbook.params import load_params
+from gradbook.params.loading import parse_yaml, with_changes
+from gradbook.params.writing import params_text
+from gradbook.workflows.dvc_project import create_project
+from gradbook.workflows.running import run_stage
+from gradbook.workflows.study import runs
+from gradbook.workflows.study.arms import arms_of
+from gradbook.workflows.study.data import ArmData
+
+ROOT = Path(__file__).parents[3]
+ARMS = {
+    "<tuned> & $": {"study.tune": {"train.learning_rate": {"choices": [1e-6, 0.02]}}},
+    "still": {"model.initializer_scale": 0, "model.normalization": "none"},
+    "wild": {"train.optimizer": "sgd", "train.learning_rate": 1e30, "model.normalization": "none"},
+    "=guess": {"study.baseline": "majority", "train.examples": 100},
+}
+STUDY = {
+    "arms": ARMS,
+    "seeds": 2,
+    "expect": [
+        {"arm": "<tuned> & $", "beats": ["still", "wild", "=guess"]},
+        {"arm": "still", "beats": "<tuned> & $"},
+        {"arm": "still", "above": 0.5, "measure": "zeros"},
+    ],
+    "show": ["curves", "activations", "gradients"],
+}
+
+
+def run(folder):
+    with contextlib.chdir(folder.path):
+        run_stage("study")
+    return json.loads((folder.path / "reports/study/results.json").read_bytes())
+
+
+@pytest.fixture(scope="module")
+def finished(new_digits):
+    folder = new_digits({"train.precision": "float32", "study": STUDY})
+    return folder, run(folder)
+
+
+@pytest.fixture
+def copied(finished, new_digits):
+    folder = new_digits(finished[0].changes)
+    shutil.copytree(finished[0].path / ".gradbook", folder.path / ".gradbook")
+    return folder
+
+
+def test_each_expectation_gets_its_verdict_and_diverging_is_a_result(finished):
+    _, results = finished
+    assert [each["verdict"] for each in results["verdicts"]] == ["holds", "holds", "holds", "fails", "holds"]
+    tuned, still, wild, guess = results["arms"]
+    assert tuned["chosen"] == [{"train.learning_rate": 0.02}]
+    assert (wild["diverged"], wild["measures"]) == (2, {})
+    assert still["measures"]["accuracy"]["mean"] == guess["measures"]["accuracy"]["mean"] == 0.1  # stratified
+    assert still["parameters"] == 784 * 16 + 16 + 16 * 10 + 10
+
+
+def test_names_stay_text_in_the_figure_and_the_table(finished):
+    reports = finished[0].path / "reports" / "study"
+    assert "<tuned> & $" in ElementTree.parse(reports / "figure.svg").getroot().itertext()
+    assert "\n'=guess," in (reports / "table.csv").read_text()
+
+
+def test_a_new_arm_trains_alone_and_scores_as_the_pipeline_would(finished, copied, monkeypatch):
+    trained, fit = [], runs.fit_runs
+    monkeypatch.setattr(runs, "fit_runs", lambda params, *rest: trained.append(params) or fit(params, *rest))
+    run(copied)
+    assert (trained, copied.contents("reports")) == ([], finished[0].contents("reports"))
+
+    results = run(copied.set({"study": STUDY | {"arms": ARMS | {"usual": {}}, "show": []}}))
+    assert [(each.seed, each.train.runs, each.train.learning_rate) for each in trained] == [(0, 2, 0.003)]
+    with contextlib.chdir(copied.set({"seed": 1}).path):
+        run_stage("train")
+        run_stage("evaluate")
+    scores = json.loads((copied.path / "metrics" / "scores.json").read_bytes())
+    assert results["arms"][-1]["measures"]["accuracy"]["seeds"][1] == scores["dev"]["accuracy"]
+
+
+def test_no_arm_trains_while_another_is_at_fault_and_none_can_read_test(copied, monkeypatch):
+    monkeypatch.setattr(runs, "fit_runs", None)
+    with pytest.raises(GradbookError, match=r'in the arm "noisy", augment\.noise would be ignored'):
+        run(copied.set({"study": {"arms": {"new": {"train.epochs": 1}, "noisy": {"augment.noise": 0.1}}}}))
+    assert {path.name for path in copied.path.glob(".gradbook/study/*/data/prepared/*/")} == {"train", "dev"}
+
+
+@pytest.mark.slow
+def test_a_study_added_to_a_project_runs_in_the_next_repro_and_leaves_with_its_section(new_digits):
+    folder = new_digits()
+    create_project(folder.path, folder.params)
+    folder.run("dvc", "repro")
+    study = {"arms": {"plain": {"model.dropout": 0.0}, "dropout": {"model.dropout": 0.3}}, "seeds": 1}
+    first = folder.set({"study": study}).run("dvc", "repro")
+    assert "dropout beats plain" in first.stdout
+    assert "Running stage 'train'" not in first.stdout
+
+    written, kept = folder.contents("reports/study"), sorted(folder.path.glob(".gradbook/study/*.npz"))
+    times = [path.stat().st_mtime_ns for path in kept]
+    assert "Running stage 'study'" in folder.run("dvc", "repro").stdout
+    assert (folder.contents("reports/study"), [path.stat().st_mtime_ns for path in kept]) == (written, times)
+    assert folder.run("dvc", "status", "--json").stdout.strip() == "{}"
+
+    folder.set({"study": None}).run("gradbook", "link")
+    assert "study" not in parse_yaml((folder.path / "dvc.yaml").read_bytes(), "")["stages"]
+
+
+@pytest.mark.slow
+def test_every_arm_of_the_studies_on_sample_data_is_valid(tmp_path):
+    from gradbook.workflows.project import Project
+
+    checked = 0
+    for path in sorted(ROOT.glob("pipelines/studies/*/params.yaml")):
+        if (params := load_params(path)).data.source == "sample":
+            for arm in arms_of(params):
+                ArmData(Project(tmp_path, params), arm.params).task.validate(arm.params)
+                checked += 1
+    assert checked > 70
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["04_loss", "18_search"])
+def test_a_tiny_version_of_a_study_runs(name, tmp_path):
+    tiny = {"train.epochs": 1, "train.examples": 200, "study.seeds": 1, "study.trials": 2}
+    params = with_changes(load_params(ROOT / "pipelines" / "studies" / name / "params.yaml"), tiny)
+    arms = dict(list(params.study.arms.items())[-2:])
+    params = with_changes(params, {"study.arms": arms, "study.expect": [], "study.tune": {}})
+    (tmp_path / "params.yaml").write_text(params_text(params), encoding="utf-8")
+    with contextlib.chdir(tmp_path):
+        run_stage("study")
+    results = json.loads((tmp_path / "reports/study/results.json").read_bytes())
+    assert all(arm["measures"]["accuracy"]["mean"] > 0 for arm in results["arms"])
+    assert len(results["verdicts"]) == len(results["arms"]) / 2
