@@ -34,9 +34,9 @@ def language_network(
     table = TiedEmbedding(vocabulary, width, name="embedding")
     x = table(tokens)
     if ngrams > 1:
-        x = keras.layers.Add()([x, NgramEmbedding(ngrams, width, name="ngrams")(tokens)])
+        x = keras.layers.Add(name="sum")([x, NgramEmbedding(ngrams, width, name="ngrams")(tokens)])
     if dropout:
-        x = Dropout(dropout)(x)
+        x = Dropout(dropout, name="dropout")(x)
     if architecture == "transformer":
         for at in range(1, depth + 1):
             x = TokenShift(name=f"shift_{at}")(x)
