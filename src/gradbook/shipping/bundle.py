@@ -163,7 +163,6 @@ class Bundle:
         import gradbook.nn  # noqa: F401  (registers our layers)
         from gradbook.networks.user_network import custom_objects
 
-        self.task.learner(self.params)  # TEMPORARY: registers layers that nn does not export yet
         path, modules = self.folder / f"{network}.keras", list(self.summary["modules"])
         if self.project_params and (code := user_architecture(self.project_params.model)):
             code.load("model.architecture")

@@ -12,8 +12,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import shutil
-import tempfile
 import unicodedata
 import zipfile
 from collections.abc import Sequence
@@ -29,6 +27,7 @@ from filelock import FileLock
 from gradbook.data.examples import Examples
 from gradbook.data.hashing import hash_examples
 from gradbook.data.identities import identity_name
+from gradbook.data.replacing import replacing
 from gradbook.errors import GradbookError, suggestion
 from gradbook.tasks.verification.pairs import distances_between
 from gradbook.tasks.verification.thresholds import threshold_for
@@ -211,19 +210,9 @@ class Gallery:
         return held
 
     def _write(self, entries: Entries) -> None:
-        """The old file stands until the new one is whole. A new gallery is readable by its owner alone."""
-        path = self.path.resolve()
-        handle, partial = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                np.savez(file, format_version=FORMAT_VERSION, model=self._model, **vars(entries))
-                file.flush()
-                os.fsync(file.fileno())
-            if path.exists():
-                shutil.copymode(path, partial)
-            Path(partial).replace(path)
-        finally:
-            Path(partial).unlink(missing_ok=True)
+        """A new gallery is readable by its owner alone."""
+        with replacing(self.path.resolve(), 0o600) as file:
+            np.savez(file, format_version=FORMAT_VERSION, model=self._model, **vars(entries))
 
 
 def _tidied(name: str | Sequence[str], count: int) -> np.ndarray:

@@ -38,20 +38,9 @@ def name_of(kind: type[Task]) -> str:
 
 
 def tasks_offering(feature: str) -> list[str]:
-    return [name for name in _written() if feature in task_type(name).offers]
+    return [name for name in _TASKS if feature in task_type(name).offers]
 
 
 def recognized_task(path: Path) -> str | None:
     """The task whose layout `path` unmistakably has."""
-    return next((name for name in _written() if task_type(name).recognizes(path)), None)
-
-
-def _written() -> list[str]:
-    found = []
-    for name in _TASKS:
-        try:
-            task_type(name)
-            found.append(name)
-        except Exception:  # TEMPORARY: while tasks are being written
-            pass
-    return found
+    return next((name for name in _TASKS if task_type(name).recognizes(path)), None)

@@ -2,12 +2,13 @@
 
 import io
 import json
-import os
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from gradbook.data.replacing import replacing
 
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 3.0, 50.0  # seconds
 TIME_SHARE = 0.01  # of training that may go to writing checkpoints, between those bounds
@@ -30,17 +31,11 @@ class Checkpoint:
     def write(self, state: Any) -> None:
         began = time.monotonic()
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        partial = self.path.with_suffix(".partial")
         try:
-            with partial.open("wb") as file:
+            with replacing(self.path) as file:
                 file.write(pack(state))
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(self.path)
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.path)) from error
-        finally:
-            partial.unlink(missing_ok=True)
         now = time.monotonic()
         self._due = now + float(np.clip((now - began) / TIME_SHARE, SHORTEST_INTERVAL, LONGEST_INTERVAL))
 

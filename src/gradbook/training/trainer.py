@@ -13,7 +13,7 @@ import numpy as np
 from gradbook.data.prepared import Arrays
 from gradbook.errors import GradbookError
 from gradbook.training.checkpoints import Checkpoint, pack, unpack
-from gradbook.training.engines.engine import Engine
+from gradbook.training.engines.engine import Engine, assign
 from gradbook.training.feeding import choose_feed
 from gradbook.training.hooks import Hooks
 from gradbook.training.interruption import deferred_interrupt
@@ -73,7 +73,7 @@ class Trainer:
 
     def reset(self) -> None:
         """Put weights and optimizers back as they were built."""
-        _assign(self._steps.state, self._initial)
+        assign(self._steps.state, self._initial)
 
     def fit(
         self,
@@ -188,7 +188,7 @@ class Trainer:
         if not packed:
             return None
         state = unpack(packed)
-        _assign(self._steps.state, state["variables"])
+        assign(self._steps.state, state["variables"])
         hooks.restore(state["callbacks"])
         record = Record(**state["record"])
         logger.info("Resuming from the checkpoint at epoch %d, step %d.", record.epoch + 1, record.step)
@@ -209,9 +209,9 @@ class Trainer:
                     "params.yaml: train.continue_from names a run with another network or other optimizer "
                     "options. Change them back, or train afresh."
                 )
-            _assign(variables, values)
+            assign(variables, values)
         if len(self._generators) == len(earlier["generators"]):  # unless dropout or augmentation came or went
-            _assign(self._generators, earlier["generators"])
+            assign(self._generators, earlier["generators"])
         return Record(epoch=len(earlier["history"]), history=list(earlier["history"]))
 
     @staticmethod
@@ -225,8 +225,3 @@ class Trainer:
 
 def _values(variables: Sequence[keras.Variable]) -> list[np.ndarray]:
     return [np.array(variable.numpy()) for variable in variables]
-
-
-def _assign(variables: Sequence[keras.Variable], values: Sequence[np.ndarray]) -> None:
-    for variable, value in zip(variables, values, strict=True):
-        variable.assign(value)

@@ -49,6 +49,7 @@ class Autoencoding(Task):
         | dotted("train", "batch_growth")
     )
     metrics: ClassVar = {"rmse": False, "loss": False}
+    offers = Task.offers | {"export"}
 
     def __init__(self, preprocessing: OneArray) -> None:
         super().__init__(preprocessing)

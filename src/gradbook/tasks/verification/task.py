@@ -49,7 +49,7 @@ class Verification(Task):
     preprocessing: ImagesByIdentity
     keys = KEYS
     metrics: ClassVar = {"roc_auc": True, "one_shot_accuracy": True, "loss": False}
-    offers = frozenset({"predict", "overfit", "enroll", "identify"})
+    offers = frozenset({"predict", "overfit", "enroll", "identify", "export"})
     logged = ("loss", "roc_auc", "one_shot_accuracy")
 
     @classmethod

@@ -57,3 +57,8 @@ class Engine(ABC):
     def from_chief(self, message: bytes) -> bytes:
         """What the first worker passed, so that all workers take the same decision."""
         return message
+
+
+def assign(variables: Sequence[keras.Variable], values: Sequence[Any]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)

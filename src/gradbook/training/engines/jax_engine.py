@@ -11,7 +11,7 @@ import jax
 import keras
 
 from gradbook.errors import GradbookError
-from gradbook.training.engines.engine import Engine
+from gradbook.training.engines.engine import Engine, assign
 from gradbook.training.objective import Tensor
 
 
@@ -42,7 +42,7 @@ class JaxEngine(Engine):
         def call(*arguments: Any) -> None:
             self._current = _values(state)
             function(*arguments)
-            _assign(state, self._current)
+            assign(state, self._current)
 
         return call
 
@@ -71,7 +71,7 @@ class JaxEngine(Engine):
             return objective, (extra, after[len(values) :])
 
         gradients, (extra, after) = jax.grad(pure, has_aux=True)(_values(variables))
-        _assign(others, after)
+        assign(others, after)
         return gradients, extra
 
 
@@ -83,8 +83,3 @@ def _purely(variables: Sequence, values: list, function: Callable, *arguments: A
 
 def _values(variables: Sequence[keras.Variable]) -> list:
     return [variable.value for variable in variables]
-
-
-def _assign(variables: Sequence[keras.Variable], values: list) -> None:
-    for variable, value in zip(variables, values, strict=True):
-        variable.assign(value)

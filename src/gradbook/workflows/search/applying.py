@@ -1,15 +1,14 @@
 """Writing new values into params.yaml. Only their own characters change, so comments and layout stay."""
 
 import json
-import os
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
+from gradbook.data.replacing import replacing
 from gradbook.errors import GradbookError
 from gradbook.params import Params, parse_params
 from gradbook.params.loading import parse_yaml, with_changes
@@ -42,7 +41,7 @@ def apply_changes(path: Path, searched: Params, changes: dict[str, Any]) -> None
 
 
 def _parsed(text: str) -> Params:
-    return parse_params(parse_yaml(text, "params.yaml") or {})
+    return parse_params(parse_yaml(text, "params.yaml"))
 
 
 def _with_value(text: str, names: list[str], value: Any) -> str:
@@ -99,13 +98,5 @@ def _inline(value: Any) -> str:
 
 
 def _replace(path: Path, text: str) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        shutil.copymode(path, partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(text.encode())
