@@ -27,7 +27,14 @@ CASES = {
     "conditional": [],
     "unconditional": ["model.conditional=false"],
     # Against a discriminator that hardly moves, the best reply is the one image that it likes most.
-    "collapsed": ["model.conditional=false", "train.discriminator_rate=0.001", "train.epochs=2"],
+    "collapsed": [
+        "model.conditional=false",
+        "train.discriminator_rate=0.001",
+        "train.epochs=2",
+        "train.batch_size=64",
+        "augment.shift=0",
+        "augment.cutout=0",
+    ],
 }
 
 

@@ -10,7 +10,7 @@ from gradbook.tasks.generation.baselines import draw_baseline
 from gradbook.tasks.generation.copying import nearest_training_images
 from gradbook.tasks.generation.defaults import suggest
 
-PARAMS = with_changes(Params(), suggest((28, 28, 1), 50_000, Params()))
+PARAMS = with_changes(Params(), suggest((28, 28, 1), 50_000, True, Params()))
 SOUND = {"variety": 0.9, "class_coverage": 1.0, "recall": 0.7}
 
 
@@ -89,7 +89,7 @@ def test_the_gaussian_baseline_has_the_mean_and_covariance_of_its_class():
 
 
 def test_few_photos_get_augmentation_a_pretrained_judge_and_long_epochs():
-    photos, digits = suggest((64, 64, 3), 300, Params()), suggest((28, 28, 1), 50_000, Params())
+    photos, digits = suggest((64, 64, 3), 300, True, Params()), suggest((28, 28, 1), 50_000, True, Params())
     assert (photos["model.judge"], photos["augment.shift"], photos["train.passes"]) == (
         "timm/resnet18.a1_in1k",
         8,
@@ -97,4 +97,8 @@ def test_few_photos_get_augmentation_a_pretrained_judge_and_long_epochs():
     )
     assert digits["model.judge"] == "trained"
     assert not {"augment.shift", "train.passes"} & set(digits)
-    assert "train.passes" not in suggest((64, 64, 3), 300, with_changes(Params(), {"train.epochs": 2}))
+    assert "train.passes" not in suggest((64, 64, 3), 300, True, with_changes(Params(), {"train.epochs": 2}))
+
+
+def test_an_unconditional_gan_is_augmented_however_many_images_there_are():
+    assert suggest((28, 28, 1), 50_000, False, Params())["augment.shift"] == 3

@@ -19,9 +19,11 @@ def suitable_judge(shape: tuple[int, ...]) -> str:
     return PHOTO_JUDGE if channels == 3 and height * width > 0.8 * DEFAULT_SIDE**2 else TRAINED_JUDGE
 
 
-def suggest(shape: tuple[int, ...], examples: int, given: Params) -> Settings:
-    few, side, chosen = examples < FEW_IMAGES, min(shape[:2]), given.train.model_fields_set
-    batch_size = given.train.batch_size if "batch_size" in chosen else 32 if few else 64
+def suggest(shape: tuple[int, ...], examples: int, conditional: bool, given: Params) -> Settings:
+    # With no label to hold it, a generator that is losing retreats to the images that are easiest to draw.
+    outmatched = examples < FEW_IMAGES or not conditional
+    side, chosen = min(shape[:2]), given.train.model_fields_set
+    batch_size = given.train.batch_size if "batch_size" in chosen else 32 if outmatched else 64
     steps_per_pass = math.ceil(examples / batch_size)
     # Whoever sets the epochs means passes over the data.
     passes = given.train.passes if {"epochs", "passes"} & chosen else math.ceil(EPOCH_STEPS / steps_per_pass)
@@ -29,7 +31,7 @@ def suggest(shape: tuple[int, ...], examples: int, given: Params) -> Settings:
     epochs = given.train.epochs if "epochs" in chosen else max(round(steps / (passes * steps_per_pass)), 3)
     augment = {"augment.shift": side // 8, "augment.cutout": side // 3}
     return {
-        **(augment if few else {}),
+        **(augment if outmatched else {}),
         "model.judge": suitable_judge(shape),
         "train.epochs": epochs,
         **({"train.passes": passes} if passes > 1 else {}),

@@ -117,7 +117,8 @@ class Generation(Task):
         from gradbook.tasks.by_column import shape_keys
         from gradbook.tasks.generation.defaults import suggest
 
-        return suggest(self.shape, len(train), params) | shape_keys(self.preprocessing)
+        recipe = suggest(self.shape, len(train), self.is_conditional(params), params)
+        return recipe | shape_keys(self.preprocessing)
 
     def account(self, params: Params) -> Iterator[tuple[str, str]]:
         from gradbook.tasks.by_column import account
