@@ -124,8 +124,10 @@ class TranslationDiagnostics(Diagnostics):
             f"Dev, searched with {self._params.model.beams} beam(s). BLEU is sacreBLEU's, with case, one "
             f"reference and the tokenizer {self._pairs.bleu_tokenizer}."
         )
-        tables = [Table(("sentence", "translation", "reference"), samples), self._by_length(dev, predictions)]
-        panels = [Panel("Translations", text, tables)]
+        panels = [
+            Panel("Translations", text, [Table(("sentence", "translation", "reference"), samples)]),
+            Panel("Dev by length", tables=[self._by_length(dev, predictions)]),
+        ]
         if "attention" in evaluation.arrays:
             text = (
                 "A row for each subword written, shaded by how much it looked at each subword of the source."
@@ -142,7 +144,7 @@ class TranslationDiagnostics(Diagnostics):
             [f"{lengths[rows].min()} to {lengths[rows].max()}", len(rows), *(score(rows) for score in scores)]
             for rows in groups
         ]
-        return Table(("source subwords", "sentences", "bleu", "chrf"), rows, "Dev, by length")
+        return Table(("source subwords", "sentences", "bleu", "chrf"), rows)
 
     def _maps(self, attention: Arrays) -> Iterator[Table]:
         def labels(ids: np.ndarray) -> list[str]:
