@@ -54,9 +54,10 @@ def test_a_lower_loss_beats_a_higher_one():
         (accuracy(0.99, diverged=2), POOR, "fails"),
         (accuracy(diverged=3), 0.5, "fails"),
         (accuracy(0.99, 0.99, diverged=1), POOR, "cannot tell"),
+        (GOOD, accuracy(0.8, 0.8, diverged=1), "holds"),
         (accuracy(0.9, 0.9, diverged=1), accuracy(diverged=3), "cannot tell"),
     ],
 )
-def test_the_seeds_that_outlast_a_divergence_are_never_compared(arm, other, verdict):
+def test_an_arm_that_diverges_can_lose_but_never_win(arm, other, verdict):
     judged = judge("beats", arm, other)
     assert (judged.verdict, judged.interval) == (verdict, None)

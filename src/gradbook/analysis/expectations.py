@@ -1,6 +1,7 @@
 """Whether what a study expected came out: `compare`'s interval, held against the expectation."""
 
 import math
+import sys
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,25 +35,23 @@ def judge(relation: str, arm: Measured, other: Measured | float, by: float = 0.0
     """`relation` is beats, above, below or matches. A verdict needs the whole interval on its side."""
     if relation == "beats":
         relation = "above" if arm.score.higher_is_better else "below"
-    if arm.diverged or (isinstance(other, Measured) and other.diverged):
-        return Judgement(_by_divergence(relation, arm, other))
+    theirs = other if isinstance(other, Measured) else Measured(arm.score)
+    if (arm.diverged and theirs.diverged) or ((arm.diverged or theirs.diverged) and not arm.has_direction):
+        return Judgement("cannot tell")
+    # Diverging is the worst score there is, so it moves the difference without bound, in a known direction.
+    far = sys.float_info.max * (1 if bool(theirs.diverged) == arm.score.higher_is_better else -1)
+    if arm.mostly_diverged or theirs.mostly_diverged:
+        return Judgement(_verdict(relation, by, (far, far)))
     comparison = compare_scores(other.score if isinstance(other, Measured) else other, arm.score)
-    low, high = comparison.interval
+    if arm.diverged or theirs.diverged:  # the seeds that lasted are the lucky ones
+        ends = (*comparison.interval, far)
+        return Judgement(_verdict(relation, by, (min(ends), max(ends))))
+    return Judgement(_verdict(relation, by, comparison.interval), comparison.difference, comparison.interval)
+
+
+def _verdict(relation: str, by: float, interval: tuple[float, float]) -> Verdict:
+    low, high = interval
     least, most = {"above": (by, math.inf), "below": (-math.inf, -by), "matches": (-by, by)}[relation]
-    verdict: Verdict = "cannot tell"
     if least < low and high < most:
-        verdict = "holds"
-    elif high <= least or most <= low:
-        verdict = "fails"
-    return Judgement(verdict, comparison.difference, comparison.interval)
-
-
-def _by_divergence(relation: str, arm: Measured, other: Measured | float) -> Verdict:
-    """The seeds that survive are the lucky ones, so their scores are never compared."""
-    if not isinstance(other, Measured):
-        other = Measured(arm.score)
-    is_clear = arm.mostly_diverged != other.mostly_diverged and not (arm.diverged and other.diverged)
-    if not (is_clear and arm.has_direction):
-        return "cannot tell"
-    outcome = "above" if other.mostly_diverged == arm.score.higher_is_better else "below"
-    return "holds" if relation == outcome else "fails"
+        return "holds"
+    return "fails" if high <= least or most <= low else "cannot tell"

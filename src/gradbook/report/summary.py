@@ -34,7 +34,9 @@ def split_name(key: str) -> str:
 
 def headline(diagnosis: Diagnosis) -> str:
     metric = diagnosis.metric
-    low, high = map(show_number, np.nanquantile(metric.per_resample, [0.025, 0.975]))
+    # Repeated rows inflate a distance between distributions, so only the resamples' spread is used.
+    centred = metric.per_resample - np.nanmedian(metric.per_resample) + metric.per_seed.mean()
+    low, high = map(show_number, np.nanquantile(centred, [0.025, 0.975]))
     seeds = f", the mean of {len(metric.runs)} seeds" if len(metric.runs) > 1 else ""
     # Without one mistake every resample is perfect too, which is no proof of certainty.
     interval = f"95% interval {low} to {high}" if low != high else "dev shows no spread to give an interval"

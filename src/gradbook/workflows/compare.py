@@ -66,7 +66,7 @@ def compare_revisions(project: Project, old_name: str, new_name: str) -> Outcome
     compared = [
         compare_scores(before[score.name], score)
         for score in scores[1]
-        if score is scores[1][0] or score.name == "loss"
+        if score is scores[1][0] or (score.name == "loss" and score.runs[0][0] is not None)
     ]
     notes += _notes(old, new, compared[0], examples)
     return Outcome(
