@@ -61,7 +61,7 @@ def test_committed_pipelines_are_current_and_private(folder):
     values = parse_yaml((folder / "params.yaml").read_bytes(), "")
     committed = parse_yaml((folder / "dvc.yaml").read_bytes(), "")
     assert committed["stages"] == pipeline(Project(folder, load_params(folder / "params.yaml")))["stages"]
-    for stage in STAGES.values():
+    for stage in (STAGES[name] for name in STAGES if name in committed["stages"]):
         for section, _, key in (name.partition(".") for name in stage.params):
             assert key in values[section] if key else section in values
     assert "analytics = false" in (folder / ".dvc" / "config").read_text()
@@ -197,7 +197,8 @@ def test_an_experiment_shows_in_every_diff(checkout):
 @pytest.mark.slow
 def test_a_users_project_survives_a_killed_dvc_and_notices_an_upgrade(new_digits, tmp_path):
     shutil.copytree(ROOT / "src", tmp_path / "site")
-    installed = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
+    # Unlike bash, dash stays between DVC and the stage.
+    installed = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "site"), "SHELL": "/bin/sh"}}
     folder = new_digits().pausing()
     create_project(folder.path, folder.params)
     shutil.rmtree(folder.path / ".gradbook")  # as in a fresh clone

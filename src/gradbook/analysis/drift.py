@@ -47,7 +47,7 @@ class Histogram:
             edges = np.quantile(known, np.arange(1, bins) / bins, method="lower") if len(known) else known
             tied = [edge for edge in edges if np.mean(known == edge) > 0.5 / bins]
             edges = np.unique([*edges, *np.nextafter(tied, -np.inf)])  # a common value gets a bin to itself
-        empty = cls(edges.tolist(), [], signal.names is not None)
+        empty = cls(edges.astype(float).tolist(), [], signal.names is not None)
         return replace(empty, counts=empty.count(values).tolist())
 
     def count(self, values: np.ndarray) -> np.ndarray:

@@ -46,7 +46,7 @@ def stored_size(source: Path | bytes) -> tuple[tuple[int, int], int]:
     """The width and height before any turn, and the EXIF orientation: from 5 to 8, the sides swap."""
     with _opened(source) as image:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
-        return image.size, orientation if orientation in range(1, 9) else 1
+        return image.size, orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
 @contextlib.contextmanager

@@ -20,7 +20,9 @@ def set_unlabelled_aside(examples: Examples) -> Examples:
     note = Note(
         kind="unlabelled", text=f"Set aside {count:,} rows that have no target, such as {first}.", count=count
     )
-    return replace(examples.take(~missing), unlabelled=examples.take(missing).selection).with_notes(note)
+    return replace(
+        examples.take(np.flatnonzero(~missing)), unlabelled=examples.take(np.flatnonzero(missing)).selection
+    ).with_notes(note)
 
 
 def with_unlabelled(splits: Splits, params: SplitParams) -> Splits:
@@ -70,7 +72,7 @@ def with_unlabelled_in_train(splits: Splits, params: SplitParams) -> Splits:
     train = parts["train"]
     identity = np.concatenate([train.identity, spare.identity])
     order = np.argsort(mix(identity, 0), kind="stable")
-    rows = np.concatenate([train.examples.selection, spare.examples.selection])[order]  # type: ignore[arg-type]
+    rows = np.concatenate([train.examples.selection, spare.examples.selection])[order]
     arrays = {
         name: np.concatenate([train.arrays[name], array])[order] for name, array in spare.arrays.items()
     }

@@ -18,21 +18,9 @@ TEXT_ENCODERS = {  # and the commit of each on the Hugging Face hub
 }
 
 
-class EncoderData(Section):
-    pass
-
-
-class EncoderAugment(Section):
-    pass
-
-
 class EncoderModel(Section):
     pooling: Literal["all", "last"] = key(
         "all",
         "what a recurrent encoder passes on: the maximum and mean of all states, or the last",
         rare=True,
     )
-
-
-class EncoderTrain(Section):
-    pass

@@ -9,14 +9,6 @@ from gradbook.params.section import Section, key
 TRAINED_JUDGE = "trained"
 
 
-class GenerationData(Section):
-    pass
-
-
-class GenerationAugment(Section):
-    pass
-
-
 class GenerationModel(Section):
     noise_size: int = key(64, "random numbers from which each sample is made", ge=1, le=4096, rare=True)
     conditional: bool = key(True, "false keeps the labels from the generator", rare=True)

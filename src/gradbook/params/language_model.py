@@ -19,7 +19,3 @@ class LanguageModelModel(Section):
     token_ngrams: int = key(
         1, "runs of up to this many tokens get a vector of their own", ge=1, le=8, rare=True
     )
-
-
-class LanguageModelTrain(Section):
-    pass

@@ -15,10 +15,6 @@ class SegmentationData(Section):
     )
 
 
-class SegmentationAugment(Section):
-    pass
-
-
 class SegmentationModel(Section):
     tile: int = key(
         160, "side of the pieces that training cuts; prediction takes twice that", ge=16, le=2048, rare=True

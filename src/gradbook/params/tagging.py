@@ -3,19 +3,7 @@
 from gradbook.params.section import Section, key
 
 
-class TaggingData(Section):
-    pass
-
-
 class TaggingAugment(Section):
     word_dropout: float = key(
         0.0, "α: a word met n times in train is made unknown with probability α/(α+n)", ge=0, rare=True
     )
-
-
-class TaggingModel(Section):
-    pass
-
-
-class TaggingTrain(Section):
-    pass

@@ -14,16 +14,8 @@ class TranslationData(Section):
     )
 
 
-class TranslationAugment(Section):
-    pass
-
-
 class TranslationModel(Section):
     beams: int = key(4, "translations kept at each step of the search; 1 is greedy", ge=1, le=64, rare=True)
     length_penalty: float = key(
         1.0, "beams are ranked by log-probability / length to this power", ge=0, le=4, rare=True
     )
-
-
-class TranslationTrain(Section):
-    pass

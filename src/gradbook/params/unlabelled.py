@@ -3,18 +3,10 @@
 from gradbook.params.section import Section, key
 
 
-class UnlabelledData(Section):
-    pass
-
-
 class UnlabelledAugment(Section):
     tint: float = key(
         0.0, "pretraining: turn the hue, and fade to grey, by up to this share", ge=0, le=1, rare=True
     )
-
-
-class UnlabelledModel(Section):
-    pass
 
 
 class UnlabelledTrain(Section):

@@ -5,10 +5,6 @@ from typing import Literal
 from gradbook.params.section import Section, key
 
 
-class VerificationData(Section):
-    pass
-
-
 class VerificationAugment(Section):
     distortion: float = key(
         0.0, "stretch, slant and move images by up to this share", ge=0, lt=0.5, rare=True
@@ -16,10 +12,6 @@ class VerificationAugment(Section):
     turned_identities: bool = key(
         False, "take each identity, turned or mirrored, for a new one; right for characters", rare=True
     )
-
-
-class VerificationModel(Section):
-    pass
 
 
 class VerificationTrain(Section):

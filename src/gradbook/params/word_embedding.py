@@ -7,14 +7,6 @@ class WordEmbeddingData(Section):
     min_word_count: int = key(5, "rarer words get no vector", ge=1, rare=True)
 
 
-class WordEmbeddingAugment(Section):
-    pass
-
-
-class WordEmbeddingModel(Section):
-    pass
-
-
 class WordEmbeddingTrain(Section):
     window: int = key(5, "a word predicts up to this many words on each side", ge=1, le=24, rare=True)
     negative_samples: int = key(5, "noise words for each real pair", ge=1, le=100, rare=True)

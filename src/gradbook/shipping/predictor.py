@@ -69,8 +69,8 @@ class Predictor:
         learner = self.bundle.learner
         from gradbook.tasks.learner import Order
 
-        name = None if class_name is None else str(class_name)
-        return learner.sample(self.model, Order(count, seed, name, prompt, temperature, length))
+        wanted = None if class_name is None else str(class_name)
+        return learner.sample(self.model, Order(count, seed, wanted, prompt, temperature, length))
 
     def drift(self, raw: Any) -> Drift:
         """How new inputs differ from dev, and which of them are most worth labelling."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from gradbook.errors import GradbookError, suggestion
 from gradbook.params.data import SharedData, SplitParams
-from gradbook.params.encoders import EncoderAugment, EncoderData, EncoderModel, EncoderTrain
+from gradbook.params.encoders import EncoderModel
 from gradbook.params.model import SharedAugment, SharedModel
 from gradbook.params.train import SharedTrain
 from gradbook.params.user_code import UserCode
@@ -41,11 +41,11 @@ class Supervised(Task):
     """
 
     keys = (
-        keys_of("data", SharedData, EncoderData)
+        keys_of("data", SharedData)
         | dotted("split", SplitParams.model_fields)
-        | keys_of("augment", SharedAugment, EncoderAugment)
+        | keys_of("augment", SharedAugment)
         | keys_of("model", SharedModel, EncoderModel)
-        | keys_of("train", SharedTrain, EncoderTrain)
+        | keys_of("train", SharedTrain)
     )
     offers = Task.offers | {"explain", "attack", "export", "drift"}
     preprocessing: ByColumn

@@ -53,6 +53,7 @@ class Runs:
 
     def baseline(self, params: Params, data: ArmData) -> Outcome:
         assert params.study
+        assert params.study.baseline
         diagnostics, key = (
             data.task.diagnostics(params),
             (data.folder, params.train.examples, params.study.label_noise),
@@ -66,7 +67,7 @@ class Runs:
                 params.study.baseline,
             )
             if name not in fitted:
-                raise GradbookError(f'study.baseline is "{name}". {suggestion(str(name), fitted)}')
+                raise GradbookError(f'study.baseline is "{name}". {suggestion(name, fitted)}')
             file.write(vars(Outcome(dict(fitted[name]))))
         return Outcome(**unpack(file.read()))
 
