@@ -55,7 +55,8 @@ class SharedModel(Section):
     architecture: str | UserCode = key(
         "auto",
         "auto, linear, mlp, convnet, quicknet, lenet5, alexnet, vgg, inception, resnet, tabm, ngrams, "
-        "audionet, average, convolution, rnn, gru, lstm, birnn, bigru, bilstm, transformer, or module:name",
+        "audionet, average, convolution, rnn, gru, lstm, birnn, bigru, bilstm, transformer, unet, "
+        "attention, encoder_decoder, or module:name",
     )
     channels: list[PositiveInt] | None = key(
         None, "width of each convolution or stage; null suits the input", rare=True

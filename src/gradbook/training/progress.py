@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 from rich import progress
 from rich.console import Console
 
@@ -18,12 +19,16 @@ class Progress:
     def __init__(self, label: str, epochs: int, steps: int, bar: progress.Progress | None) -> None:
         self._label, self._epochs, self._steps, self._bar = label, epochs, steps, bar
         self._task = bar.add_task("", total=steps, pace="") if bar else progress.TaskID(0)
-        self._pace = ""
+        self._pace, self._recent = "", np.zeros(3)
         self._last_line = time.monotonic()
 
-    def advance(self, epoch: int, steps_done: int, step_seconds: float, examples_per_second: float) -> None:
-        left = datetime.timedelta(seconds=round((self._steps - steps_done) * step_seconds))
-        self._pace = f"{examples_per_second:,.0f} examples/s, {left} left"
+    def advance(self, epoch: int, steps_done: int, seconds: float, steps: int, examples: int) -> None:
+        """Of the last chunk. The pace is of the last several, less the first, which holds the tracing."""
+        chunk = np.array([seconds, steps, examples])
+        self._recent = 0.9 * self._recent + chunk * bool(self._pace)
+        seconds, steps, examples = self._recent if self._pace else chunk
+        left = datetime.timedelta(seconds=round((self._steps - steps_done) * seconds / steps))
+        self._pace = f"{examples / seconds:,.0f} examples/s, {left} left"
         if self._bar:
             self._bar.update(
                 self._task, completed=steps_done, description=self._title(epoch), pace=self._pace

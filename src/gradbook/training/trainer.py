@@ -145,7 +145,7 @@ class Trainer:
                 self._require_finite("loss", logs.values(), record)
                 self._pace_chunks(seconds / chunk.steps)
                 done = steps_before + record.step
-                progress.advance(record.epoch, done, seconds / chunk.steps, len(chunk.rows) / seconds)
+                progress.advance(record.epoch, done, seconds, chunk.steps, len(chunk.rows))
                 hooks.call("on_train_batch_end", record.step - 1, logs)
                 if record.step < plan.steps and not self.model.stop_training:
                     yield
