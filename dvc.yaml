@@ -6,6 +6,7 @@ stages:
     - src/gradbook/params
     - src/gradbook/data
     - src/gradbook/features
+    - src/gradbook/analysis
     - src/gradbook/tasks
     - src/gradbook/workflows/project.py
     - src/gradbook/networks/__init__.py
@@ -27,11 +28,11 @@ stages:
     - src/gradbook/params
     - src/gradbook/data
     - src/gradbook/features
+    - src/gradbook/analysis
     - src/gradbook/tasks
     - src/gradbook/workflows/project.py
     - src/gradbook/networks/__init__.py
     - src/gradbook/networks/catalog.py
-    - src/gradbook/analysis
     - src/gradbook/workflows/baseline.py
     params:
     - task
@@ -44,6 +45,7 @@ stages:
     - src/gradbook/params
     - src/gradbook/data
     - src/gradbook/features
+    - src/gradbook/analysis
     - src/gradbook/tasks
     - src/gradbook/workflows/project.py
     - src/gradbook/nn
@@ -77,6 +79,7 @@ stages:
     - src/gradbook/params
     - src/gradbook/data
     - src/gradbook/features
+    - src/gradbook/analysis
     - src/gradbook/tasks
     - src/gradbook/workflows/project.py
     - src/gradbook/nn
@@ -87,7 +90,7 @@ stages:
     - src/gradbook/workflows/fitting.py
     - src/gradbook/workflows/fitter.py
     - src/gradbook/workflows/continuation.py
-    - src/gradbook/analysis
+    - src/gradbook/workflows/health.py
     - src/gradbook/workflows/illustrations.py
     - src/gradbook/workflows/subject.py
     - src/gradbook/workflows/revisions.py
@@ -118,23 +121,16 @@ stages:
     - src/gradbook/params
     - src/gradbook/data
     - src/gradbook/features
+    - src/gradbook/analysis
     - src/gradbook/tasks
     - src/gradbook/workflows/project.py
     - src/gradbook/networks/__init__.py
     - src/gradbook/networks/catalog.py
-    - src/gradbook/analysis
     - src/gradbook/report
     - src/gradbook/workflows/revisions.py
     - src/gradbook/workflows/report.py
     params:
-    - task
-    - seed
-    - data
-    - split
-    - augment
-    - model
-    - train
-    - evaluate
+    - params.yaml:
     outs:
     - reports/findings.json
     - reports/index.html

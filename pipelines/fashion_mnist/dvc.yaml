@@ -12,6 +12,7 @@ stages:
     - .gradbook/installed/params
     - .gradbook/installed/data
     - .gradbook/installed/features
+    - .gradbook/installed/analysis
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/networks/__init__.py
@@ -33,11 +34,11 @@ stages:
     - .gradbook/installed/params
     - .gradbook/installed/data
     - .gradbook/installed/features
+    - .gradbook/installed/analysis
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/networks/__init__.py
     - .gradbook/installed/networks/catalog.py
-    - .gradbook/installed/analysis
     - .gradbook/installed/workflows/baseline.py
     params:
     - task
@@ -50,6 +51,7 @@ stages:
     - .gradbook/installed/params
     - .gradbook/installed/data
     - .gradbook/installed/features
+    - .gradbook/installed/analysis
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/nn
@@ -83,6 +85,7 @@ stages:
     - .gradbook/installed/params
     - .gradbook/installed/data
     - .gradbook/installed/features
+    - .gradbook/installed/analysis
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/nn
@@ -93,7 +96,7 @@ stages:
     - .gradbook/installed/workflows/fitting.py
     - .gradbook/installed/workflows/fitter.py
     - .gradbook/installed/workflows/continuation.py
-    - .gradbook/installed/analysis
+    - .gradbook/installed/workflows/health.py
     - .gradbook/installed/workflows/illustrations.py
     - .gradbook/installed/workflows/subject.py
     - .gradbook/installed/workflows/revisions.py
@@ -124,23 +127,16 @@ stages:
     - .gradbook/installed/params
     - .gradbook/installed/data
     - .gradbook/installed/features
+    - .gradbook/installed/analysis
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/networks/__init__.py
     - .gradbook/installed/networks/catalog.py
-    - .gradbook/installed/analysis
     - .gradbook/installed/report
     - .gradbook/installed/workflows/revisions.py
     - .gradbook/installed/workflows/report.py
     params:
-    - task
-    - seed
-    - data
-    - split
-    - augment
-    - model
-    - train
-    - evaluate
+    - params.yaml:
     outs:
     - reports/findings.json
     - reports/index.html

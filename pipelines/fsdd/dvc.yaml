@@ -13,6 +13,7 @@ stages:
     - .gradbook/installed/params
     - .gradbook/installed/data
     - .gradbook/installed/features
+    - .gradbook/installed/analysis
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/networks/__init__.py
@@ -34,11 +35,11 @@ stages:
     - .gradbook/installed/params
     - .gradbook/installed/data
     - .gradbook/installed/features
+    - .gradbook/installed/analysis
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/networks/__init__.py
     - .gradbook/installed/networks/catalog.py
-    - .gradbook/installed/analysis
     - .gradbook/installed/workflows/baseline.py
     params:
     - task
@@ -51,6 +52,7 @@ stages:
     - .gradbook/installed/params
     - .gradbook/installed/data
     - .gradbook/installed/features
+    - .gradbook/installed/analysis
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/nn
@@ -84,6 +86,7 @@ stages:
     - .gradbook/installed/params
     - .gradbook/installed/data
     - .gradbook/installed/features
+    - .gradbook/installed/analysis
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/nn
@@ -94,7 +97,7 @@ stages:
     - .gradbook/installed/workflows/fitting.py
     - .gradbook/installed/workflows/fitter.py
     - .gradbook/installed/workflows/continuation.py
-    - .gradbook/installed/analysis
+    - .gradbook/installed/workflows/health.py
     - .gradbook/installed/workflows/illustrations.py
     - .gradbook/installed/workflows/subject.py
     - .gradbook/installed/workflows/revisions.py
@@ -125,23 +128,16 @@ stages:
     - .gradbook/installed/params
     - .gradbook/installed/data
     - .gradbook/installed/features
+    - .gradbook/installed/analysis
     - .gradbook/installed/tasks
     - .gradbook/installed/workflows/project.py
     - .gradbook/installed/networks/__init__.py
     - .gradbook/installed/networks/catalog.py
-    - .gradbook/installed/analysis
     - .gradbook/installed/report
     - .gradbook/installed/workflows/revisions.py
     - .gradbook/installed/workflows/report.py
     params:
-    - task
-    - seed
-    - data
-    - split
-    - augment
-    - model
-    - train
-    - evaluate
+    - params.yaml:
     outs:
     - reports/findings.json
     - reports/index.html
