@@ -1,4 +1,4 @@
-"""Time and peak memory of everything that users call, for each task, at two sizes ten times apart.
+"""CPU time and peak memory of everything that users call, for each task, at two sizes.
 
     python benchmarks/interfaces.py [CASE ...]
 
@@ -13,7 +13,6 @@ import importlib
 import os
 import sys
 import tempfile
-import time
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -41,17 +40,22 @@ STAGES = ("prepare", "baseline", "train", "evaluate", "report")
 STEPS = ("init", *STAGES, "predict one", "predict many", "Python, again")
 
 
+def clock() -> float:
+    """CPU seconds, with those of git and DVC, so that another job on the machine distorts nothing."""
+    return sum(os.times()[:4])
+
+
 def forked(action: Callable[[], float | None], log: Path) -> tuple[float, float]:
     """Seconds, unless the action times itself, and peak megabytes."""
-    answer, began = log.with_suffix(".seconds"), time.perf_counter()
+    answer = log.with_suffix(".seconds")
     sys.stdout.flush()
     if not (child := os.fork()):
-        status = 1
+        status, began = 1, clock()
         with log.open("w") as file:
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(file.fileno(), stream.fileno())
             try:
-                answer.write_text(str(action() or time.perf_counter() - began))
+                answer.write_text(str(action() or clock() - began))
                 status = 0
             except BaseException:
                 traceback.print_exc()
@@ -74,9 +78,10 @@ def steps(task: str, data: Path, one: Path, many: Path, count: int) -> Iterator[
         model = gradbook.load()
         call = (lambda: model.sample(1)) if task == "generation" else (lambda: model.predict(one))
         call()
-        began = time.perf_counter()
-        call()
-        return time.perf_counter() - began
+        began = clock()
+        for _ in range(10):
+            call()
+        return (clock() - began) / 10
 
     target = ["--target", "label"] * (task == "classification" and data.is_file())
     yield command(
@@ -112,23 +117,21 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("cases", nargs="*", choices=[[], *CASES], metavar="CASE")
-    names, began = parser.parse_args().cases or CASES, time.perf_counter()
+    names, began = parser.parse_args().cases or CASES, clock()
     from gradbook.training.startup import import_keras
 
     import_keras()
     for name in ("sklearn.ensemble", "sklearn.linear_model", "matplotlib.figure", "gradbook.nn"):
         importlib.import_module(name)
-    print(
-        f"Importing the libraries: {time.perf_counter() - began:.1f} s. Cells are seconds, small / large.\n"
-    )
+    print(f"Importing the libraries: {clock() - began:.1f} s. Cells are CPU seconds, small / large.\n")
     print("| Case | Examples |", " | ".join(STEPS), "| Peak GB |\n" + "|---" * (len(STEPS) + 3) + "|")
     too_steep = []
     for name in names:
         task, make, count = CASES[name]
         both = list(zip(measure(task, make, count), measure(task, make, 10 * count), strict=True))
-        cells = [f"{small:.2g} / {large:.2g}" for (small, _), (large, _) in both]
+        cells = [f"{small:.2g} / {float(f'{large:.2g}'):g}" for (small, _), (large, _) in both]
         peaks = " / ".join(f"{max(pair[size][1] for pair in both) / 1000:.1f}" for size in (0, 1))
-        print(f"| {name} | {count:,} / {10 * count:,} |", " | ".join(cells), f"| {peaks} |")
+        print(f"| {name} | {count:,} / {10 * count:,} |", " | ".join(cells), f"| {peaks} |", flush=True)
         too_steep += [f"{name}: {step}" for step, (a, b) in zip(STEPS, both, strict=True) if b[0] > 10 * a[0]]
     if too_steep:
         raise SystemExit(f"These grew faster than their work: {', '.join(too_steep)}")
