@@ -1,6 +1,6 @@
 """pix2pix: a U-Net that is held near its target by L1, and made sharp by a patch discriminator.
 
-Reference: Isola et al., CVPR 2017.
+References: Isola et al., CVPR 2017; for matching the discriminator's maps, Wang et al., CVPR 2018.
 """
 
 from collections.abc import Mapping
@@ -16,6 +16,7 @@ from gradbook.networks.parts import Parts
 from gradbook.networks.patch_discriminator import patch_discriminator
 from gradbook.networks.pretrained import with_slower_backbones
 from gradbook.networks.unet import unet
+from gradbook.nn.layers import RandomCrop
 from gradbook.params import Params
 from gradbook.tasks.generation.judge import make_judge
 from gradbook.tasks.image_translation.baselines import baseline_images
@@ -28,6 +29,7 @@ from gradbook.training.optimization import minimize
 from gradbook.training.sampling import Shuffled
 from gradbook.training.trainer import DivergedError
 
+JITTER = 8  # pixels
 SHOWN = 8  # dev pairs in the report
 TRANSLATED_TOGETHER = 64
 
@@ -59,16 +61,14 @@ class TranslationLearner(Learner):
                 pair = change(pair, training=True)
             return pair[..., :channels], ops.cast(pair[..., channels:], "float32")
 
-        def translate(generator: keras.Model, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-            """The input, its translation, and each one's L1 distance on a scale from -1 to 1."""
-            image, target = augmented(batch)
-            translation = generator(image, training=True)
-            return image, translation, ops.mean(ops.abs(translation - target), axis=(1, 2, 3)) / 127.5
+        def pixel_loss(translation: Tensor, target: Tensor) -> Tensor:
+            return _distances(translation, target) / 127.5  # as on a scale from -1 to 1
 
         if settings.pixel_loss_only:
 
             def loss(batch: Batch) -> Loss:
-                *_, distances = translate(model, batch)
+                image, target = augmented(batch)
+                distances = pixel_loss(model(image, training=True), target)
                 return Loss(ops.sum(distances), ops.shape(distances)[0])
 
             sampler = Passes(Shuffled(examples, settings.batch_size), settings.passes)
@@ -78,19 +78,27 @@ class TranslationLearner(Learner):
             channels + self.preprocessing.target.channels, Parts(self.params, examples)
         )
 
-        def logits(image: Tensor, target: Tensor) -> Tensor:
-            return discriminator(
-                ops.concatenate([ops.cast(image, "float32"), target], axis=-1), training=True
-            )
+        # Off the discriminator's grid of strides, the generator cannot hide a pattern in that grid.
+        window = RandomCrop(*(side - min(JITTER, side // 8) for side in train["image"].shape[1:3]))
 
-        def on_fake(generator: keras.Model, batch: Batch) -> Verdict:
-            image, translation, distances = translate(generator, batch)
-            return Verdict(logits(image, translation), settings.pixel_weight * distances)
+        def seen(image: Tensor, *targets: Tensor) -> list[list[Tensor]]:
+            """For each target beside the input, the discriminator's maps, and last its logits."""
+            stack = window(ops.concatenate([ops.cast(image, "float32"), *targets], axis=-1), training=True)
+            image, others = stack[..., :channels], ops.split(stack[..., channels:], len(targets), axis=-1)
+            return [discriminator(ops.concatenate([image, each], axis=-1), training=True) for each in others]
 
         def on_real(batch: Batch) -> Verdict:
-            return Verdict(logits(*augmented(batch)))
+            return Verdict(seen(*augmented(batch))[0][-1])
 
-        return adversarial(model, discriminator, on_real, on_fake, settings, examples, changes)
+        def on_fake(generator: keras.Model, batch: Batch) -> Verdict:
+            image, target = augmented(batch)
+            translation = generator(image, training=True)
+            (*maps, logits), (*real_maps, _) = seen(image, translation, target)
+            matching = sum(map(_distances, maps, map(ops.stop_gradient, real_maps))) / len(maps)
+            pixels = pixel_loss(translation, target)
+            return Verdict(logits, settings.pixel_weight * pixels + settings.matching_weight * matching)
+
+        return adversarial(model, discriminator, on_real, on_fake, settings, examples, [*changes, window])
 
     def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
         """What the scores need where there are targets. Otherwise each `translation`."""
@@ -124,3 +132,8 @@ class TranslationLearner(Learner):
 
     def _features(self, images: np.ndarray) -> np.ndarray:
         return infer(self.companions["judge"], {"image": images})["features"]
+
+
+def _distances(first: Tensor, second: Tensor) -> Tensor:
+    """The L1 distance of each example, as a mean over its values."""
+    return ops.mean(ops.cast(ops.abs(first - second), "float32"), axis=(1, 2, 3))

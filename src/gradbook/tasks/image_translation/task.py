@@ -20,7 +20,7 @@ from gradbook.errors import GradbookError
 from gradbook.params import Params
 from gradbook.params.generation import GenerationTrain
 from gradbook.params.loading import with_changes
-from gradbook.tasks.generation.defaults import USUAL_DISCRIMINATOR_RATE, USUAL_RATE, suitable_judge
+from gradbook.tasks.generation.defaults import suitable_judge
 from gradbook.tasks.image_translation.preprocessing import DECODED_TOGETHER, PairPreprocessing
 from gradbook.tasks.keys import SPLITTING, changed, dotted, keys_of, refusal
 from gradbook.tasks.task import Scorer, Settings, Task
@@ -36,6 +36,7 @@ EPOCHS = 10
 GAME = [name for name in GenerationTrain.model_fields if name != "passes"] + [
     "label_smoothing",
     "pixel_weight",
+    "matching_weight",
 ]
 
 
@@ -47,7 +48,7 @@ class ImageTranslation(Task):
         | dotted("data", "input_side image_size image_channels encoding")
         | dotted("augment", "shift flip crop rotation")
         | dotted("model", "judge discriminator_channels")
-        | dotted("train", "pixel_weight pixel_loss_only label_smoothing")
+        | dotted("train", "pixel_weight matching_weight pixel_loss_only label_smoothing")
     )
     metrics: ClassVar = {
         "frechet_distance": False,
@@ -75,7 +76,6 @@ class ImageTranslation(Task):
             if target.height == target.width
             else [target.height, target.width],
             "augment.flip": True,
-            "augment.crop": 0.15,
             "model.architecture": "auto",
             "model.dropout": 0.0,
             "model.judge": suitable_judge((target.height, target.width, target.channels)),
@@ -85,14 +85,12 @@ class ImageTranslation(Task):
             if "epochs" in params.train.model_fields_set
             else max(round(passes / EPOCHS), 1),
             "train.batch_size": 4,
-            "train.learning_rate": USUAL_RATE,
-            **(
-                {} if params.train.pixel_loss_only else {"train.discriminator_rate": USUAL_DISCRIMINATOR_RATE}
-            ),
+            "train.learning_rate": 0.003,
+            **({} if params.train.pixel_loss_only else {"train.discriminator_rate": 0.3}),
             "train.momentum": 0.5,
             "train.schedule": "linear",
             "train.warmup": 0.02,
-            "train.patience": None,  # on a small dev set, the distance is too noisy to pick an epoch by
+            "train.patience": EPOCHS,  # it never stops training, but keeps the best epoch: seldom the last
             "evaluate.metric": "frechet_distance",
         }
 
