@@ -13,7 +13,7 @@ study:
     train.learning_rate: {choices: [0.1, 0.3, 1]}
   arms:
     cross-entropy: {}
-    squared error: {train.loss: brier}
+    squared error: {train.loss: brier, study.tune: {train.learning_rate: {choices: [0.3, 1, 3]}}}
   across: {model.initializer_scale: [1, 4]}
   expect:
     - {arm: cross-entropy @ 1, beats: squared error @ 1}
