@@ -96,3 +96,16 @@ def test_a_folder_of_the_users_and_an_unknown_format_are_refused(shop):
         shop.command("export", "--output", "metrics")
     with pytest.raises(GradbookError, match='Did you mean "onnx"'):
         shop.command("export", "--format", "onxx")
+
+
+def test_an_autoencoder_takes_raw_numbers_and_then_one_hot_categories(start, orders, tmp_path):
+    table = orders(200)[["price", "region"]]
+    table.to_csv(tmp_path / "orders.csv", index=False)
+    settings = {"task": "autoencoding", "train.epochs": 1, "model.code_size": 2}
+    project = start(tmp_path / "orders.csv", settings).run("prepare train")
+    run = exported(project, "litert")
+    known = project.json("exports/litert/preprocessing.json")["codecs"]["categories"]["values"]["region"]
+    row = [table["price"][0], 0, *(each == table["region"][0] for each in known)]
+    expected = gradbook.load(project.path / "models").predict(table[:1]).filter(like="code_")
+    np.testing.assert_allclose(run({"numbers": np.array([row], "float32")})["code"], expected, atol=1e-4)
+    assert "Last come `region`, one-hot" in (project.path / "exports/litert/MODEL_CARD.md").read_text()

@@ -22,6 +22,10 @@ _BEFORE = {
     "audio": "One channel at `codecs.{name}.sample_rate`, cut or padded with silence to `seconds`; then "
     "log(1e-6 + energy) in 40 HTK mel bands, from Hann windows of 25 ms every 10 ms.",
 }
+_ONE_HOT = (
+    "Last come {columns}, one-hot: a place for a missing or unlisted value, and then one for each value under "
+    "`codecs.categories.values`."
+)
 _ANY = "As `gradbook.load(...).encode(raw)` gives it."
 
 
@@ -62,7 +66,7 @@ def _lines(
     yield "\n## Inputs\n"
     yield "What cannot go into the graph is yours to do first. `preprocessing.json` has its settings.\n"
     for name, spec in graph.signature(static).items():
-        yield f"- `{name}`, {spec.dtype.name} of {_shape(spec.shape)}. {_before(features.get(name))}"
+        yield f"- `{name}`, {spec.dtype.name} of {_shape(spec.shape)}. {_before(features.get(name), bundle)}"
     yield "\n## Outputs\n"
     for name, shape in check.outputs.items():
         yield f"- `{name}`, of {_shape([1 if static else None, *shape])}. {_after(name, bundle)}"
@@ -71,12 +75,14 @@ def _lines(
     yield from (f"\n- {_code(finding['evidence'])}" for finding in facts["findings"])
 
 
-def _before(feature: Feature | None) -> str:
+def _before(feature: Feature | None, bundle: Bundle) -> str:
     if feature is None or feature.kind not in _BEFORE:
         return _ANY
-    return _BEFORE[feature.kind].format(
-        name=feature.name, columns=", ".join(map(_code, dict.fromkeys(feature.columns)))
-    )
+    columns, inputs = dict.fromkeys(feature.columns), bundle.task.preprocessing.inputs
+    one_hot = [name for name in columns if feature.kind == "numbers" and inputs[name] == "category"]
+    plain = ", ".join(_code(name) for name in columns if name not in one_hot)
+    steps = [_BEFORE[feature.kind].format(name=feature.name, columns=plain)] if plain else []
+    return " ".join(steps + [_ONE_HOT.format(columns=", ".join(map(_code, one_hot)))] * bool(one_hot))
 
 
 def _after(name: str, bundle: Bundle) -> str:

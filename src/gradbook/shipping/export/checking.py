@@ -31,7 +31,7 @@ def check_export(graph: Graph, runtime: Runtime, static: bool, dev: Arrays, rows
     task, model = bundle.task, bundle.model
     # The learner hands on encoded rows. Equal ones have equal outputs, so any raw row behind one will do.
     raw = (
-        dict(zip(map(np.ndarray.tobytes, dev[NUMBERS]), graph.raw_numbers(rows), strict=True))
+        dict(zip(map(np.ndarray.tobytes, dev[NUMBERS]), graph.raw_numbers(rows, dev[NUMBERS]), strict=True))
         if graph.numbers
         else {}
     )

@@ -42,7 +42,7 @@ class Graph:
         for tensor in self.bundle.model.inputs:
             shape = [1 if static else None, *tensor.shape[1:]]
             if tensor.name == NUMBERS and self.numbers:
-                shape[1] = len(self.numbers.columns)
+                shape[1] += len(self.numbers.columns) - self.numbers.feature(NUMBERS).shape[0]
             elif static and shape[1:2] == [None] and None not in shape[2:]:
                 shape[1] = lengths[tensor.name]
             dtype = "float32" if tensor.dtype == "float16" else tensor.dtype
@@ -58,7 +58,8 @@ class Graph:
                 for at, column in columns
                 for part in standardized(column, inputs[NUMBERS][:, at], _GRAPH_MATH)
             ]
-            inputs[NUMBERS] = tf.stack(parts, axis=1)
+            blocks = [tf.stack(parts, axis=1), inputs[NUMBERS][:, len(self.numbers.columns) :]]
+            inputs[NUMBERS] = tf.concat(blocks, axis=1) if blocks[1].shape[1] else blocks[0]
         outputs = forward(model, inputs, training=False)
         if self.bundle.params.model.average_flips:
             images = [each.name for each in self.bundle.task.preprocessing.features if each.kind == "image"]
@@ -68,12 +69,14 @@ class Graph:
             outputs = {name: (outputs[name] + mirrored[name]) / 2 for name in outputs}
         return {**outputs, **dict(self._answers(outputs))}
 
-    def raw_numbers(self, rows: pd.DataFrame) -> np.ndarray:
+    def raw_numbers(self, rows: pd.DataFrame, encoded: np.ndarray) -> np.ndarray:
+        """An autoencoder's one-hot categories follow the numbers, and stay as they were encoded."""
         assert self.numbers
         names = [column["name"] for column in self.numbers.columns]
-        return np.stack(
-            [as_floats(rows.get(f"{name} (column)", rows[name])) for name in names], axis=1
-        ).astype("float32")
+        columns = [as_floats(rows.get(f"{name} (column)", rows[name])) for name in names]
+        return np.column_stack([*columns, encoded[:, self.numbers.feature(NUMBERS).shape[0] :]]).astype(
+            "float32"
+        )
 
     def _answers(self, outputs: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         for target in self.bundle.task.preprocessing.targets:
