@@ -23,8 +23,8 @@ _BEFORE = {
     "log(1e-6 + energy) in 40 HTK mel bands, from Hann windows of 25 ms every 10 ms.",
 }
 _ONE_HOT = (
-    "Last come {columns}, one-hot: a place for a missing or unlisted value, and then one for each value under "
-    "`codecs.categories.values`."
+    "Last come {columns}, one-hot: a place for a missing or unlisted value, and then one for each value "
+    "under `codecs.categories.values`."
 )
 _ANY = "As `gradbook.load(...).encode(raw)` gives it."
 
