@@ -29,6 +29,8 @@ RECIPE = {
 }
 # The backends' generators differ, and at ReLU's kink a rounding error decides a whole gradient.
 NOT_RANDOM = {"model.dropout": 0.0, "augment.shift": 0, "model.activation": "tanh"}
+# Running variances are the largest values, and sums in another order move them by up to 3e-5 of themselves.
+ALIKE = {"atol": 1e-5, "rtol": 5e-5}
 
 
 def weights(folder):
@@ -73,7 +75,7 @@ def finish(workers):
 def test_two_devices_equal_one(train, one_device):
     mirrored = train({"train.strategy": "mirrored"})
     assert "as 2 replicas" in mirrored.log
-    np.testing.assert_allclose(weights(mirrored), one_device, atol=1e-5)
+    np.testing.assert_allclose(weights(mirrored), one_device, **ALIKE)
 
 
 @pytest.mark.slow
@@ -81,14 +83,14 @@ def test_two_devices_equal_one_with_a_growing_batch(train):
     single, mirrored = (
         train({"train.batch_growth": 3, "train.strategy": name}) for name in ("single", "mirrored")
     )
-    np.testing.assert_allclose(weights(mirrored), weights(single), atol=1e-5)
+    np.testing.assert_allclose(weights(mirrored), weights(single), **ALIKE)
 
 
 @pytest.mark.slow
 def test_two_workers_equal_one_device(new_digits, one_device):
     folder = new_digits(RECIPE | {"train.strategy": "multi_worker"})
     assert "as 2 replicas" in finish(start_workers(folder))[0]
-    np.testing.assert_allclose(weights(folder), one_device, atol=1e-5)
+    np.testing.assert_allclose(weights(folder), one_device, **ALIKE)
 
 
 @pytest.mark.slow
@@ -119,8 +121,7 @@ def test_jax_agrees_with_tensorflow(train, growth):
     changes = NOT_RANDOM | {"train.batch_growth": growth}
     on_jax, on_tensorflow = (train(changes | {"train.backend": name}) for name in ("jax", "tensorflow"))
     assert json.loads((on_jax.path / "models" / "training.json").read_text())["backend"] == "jax"
-    # The relative part is for running variances, which TensorFlow's fused kernel sums in plain float32.
-    np.testing.assert_allclose(weights(on_jax), weights(on_tensorflow), rtol=5e-5, atol=1e-5)
+    np.testing.assert_allclose(weights(on_jax), weights(on_tensorflow), **ALIKE)
 
 
 @pytest.mark.parametrize("rotation", [0, 10])

@@ -8,7 +8,7 @@ import safetensors.numpy
 from gradbook.networks.pretrained import backbones_of
 from gradbook.params.loading import with_changes
 from gradbook.shipping.bundle import Bundle, write_bundle
-from gradbook.tasks import load_task
+from gradbook.tasks import load_task, stored_features
 from gradbook.tasks.supervised import learner
 from gradbook.training.inference import infer
 from gradbook.workflows.fitting import fit_runs
@@ -44,7 +44,8 @@ def test_a_frozen_backbone_sees_each_image_once_and_trains_as_if_it_saw_it_every
         seen.append(len(arrays.get("image", ())))
         return infer(model, arrays)
 
-    monkeypatch.setattr(learner, "infer", counting)
+    for module in (learner, stored_features):
+        monkeypatch.setattr(module, "infer", counting)
     stored = fit_runs(params, prepared)
     assert [count for count in seen if count] == [32, 8]
     monkeypatch.setattr(learner.SupervisedLearner, "precompute", lambda self, model, arrays, training: arrays)
