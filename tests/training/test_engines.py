@@ -121,6 +121,7 @@ def test_jax_agrees_with_tensorflow(train, growth):
     changes = NOT_RANDOM | {"train.batch_growth": growth}
     on_jax, on_tensorflow = (train(changes | {"train.backend": name}) for name in ("jax", "tensorflow"))
     assert json.loads((on_jax.path / "models" / "training.json").read_text())["backend"] == "jax"
+    assert "absl" not in on_jax.log
     np.testing.assert_allclose(weights(on_jax), weights(on_tensorflow), **ALIKE)
 
 

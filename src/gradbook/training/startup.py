@@ -24,6 +24,9 @@ def import_keras(backend: str = "tensorflow") -> None:
     with silenced_stderr():
         import keras  # noqa: F401
 
+        if importlib.util.find_spec("tensorflow"):  # on any backend, Keras imports it sooner or later
+            import tensorflow  # noqa: F401
+
 
 @contextlib.contextmanager
 def silenced_stderr() -> Iterator[None]:
