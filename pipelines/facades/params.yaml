@@ -47,7 +47,7 @@ train:
   precision: auto           # auto, float32, bfloat16 or float16; weights are always float32
   device: auto              # auto, cpu or gpu
   discriminator_rate: 0.3   # its multiple of train.learning_rate
-  passes: 3                 # passes over the training set that count as one epoch
+  passes: 9                 # passes over the training set that count as one epoch
 
 # How it is judged
 evaluate:

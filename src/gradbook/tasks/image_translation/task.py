@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
 
-TRAINED_PIXELS = 200_000_000  # about four minutes of one core
-MOST_PAIRS_SEEN = 12_000
+TRAINED_PIXELS = 600_000_000  # about twelve minutes of one core; a third of it does not yet beat L1 alone
+MOST_PAIRS_SEEN = 36_000
 EPOCHS = 10
 GAME = [name for name in GenerationTrain.model_fields if name != "passes"] + [
     "label_smoothing",
