@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 
+from gradbook.shipping.bundle import Bundle
 from gradbook.tasks import load_task
 from gradbook.training.checkpoints import unpack
 from gradbook.training.engines import engine_type
@@ -29,13 +30,19 @@ RECIPE = {
 }
 # The backends' generators differ, and at ReLU's kink a rounding error decides a whole gradient.
 NOT_RANDOM = {"model.dropout": 0.0, "augment.shift": 0, "model.activation": "tanh"}
-# Running variances are the largest values, and sums in another order move them by up to 3e-5 of themselves.
-ALIKE = {"atol": 1e-5, "rtol": 5e-5}
 
 
 def weights(folder):
+    """Those that are learnt, and the running statistics."""
     ending = unpack((folder.path / "models" / "endings.npz").read_bytes())["endings"][0]
-    return np.concatenate([weight.ravel() for weight in ending["weights"]])
+    pairs = list(zip(Bundle(folder.path / "models").model.weights, ending["weights"], strict=True))
+    return [np.concatenate([w.ravel() for v, w in pairs if v.trainable == kind]) for kind in (True, False)]
+
+
+def assert_alike(found, expected):
+    np.testing.assert_allclose(found[0], expected[0], atol=1e-5)
+    # One device's fused kernel sums in plain float32, and rounds more the fewer threads share the sum.
+    np.testing.assert_allclose(found[1], expected[1], atol=1e-5, rtol=3e-4)
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +82,7 @@ def finish(workers):
 def test_two_devices_equal_one(train, one_device):
     mirrored = train({"train.strategy": "mirrored"})
     assert "as 2 replicas" in mirrored.log
-    np.testing.assert_allclose(weights(mirrored), one_device, **ALIKE)
+    assert_alike(weights(mirrored), one_device)
 
 
 @pytest.mark.slow
@@ -83,14 +90,14 @@ def test_two_devices_equal_one_with_a_growing_batch(train):
     single, mirrored = (
         train({"train.batch_growth": 3, "train.strategy": name}) for name in ("single", "mirrored")
     )
-    np.testing.assert_allclose(weights(mirrored), weights(single), **ALIKE)
+    assert_alike(weights(mirrored), weights(single))
 
 
 @pytest.mark.slow
 def test_two_workers_equal_one_device(new_digits, one_device):
     folder = new_digits(RECIPE | {"train.strategy": "multi_worker"})
     assert "as 2 replicas" in finish(start_workers(folder))[0]
-    np.testing.assert_allclose(weights(folder), one_device, **ALIKE)
+    assert_alike(weights(folder), one_device)
 
 
 @pytest.mark.slow
@@ -122,7 +129,7 @@ def test_jax_agrees_with_tensorflow(train, growth):
     on_jax, on_tensorflow = (train(changes | {"train.backend": name}) for name in ("jax", "tensorflow"))
     assert json.loads((on_jax.path / "models" / "training.json").read_text())["backend"] == "jax"
     assert "absl" not in on_jax.log
-    np.testing.assert_allclose(weights(on_jax), weights(on_tensorflow), **ALIKE)
+    assert_alike(weights(on_jax), weights(on_tensorflow))
 
 
 @pytest.mark.parametrize("rotation", [0, 10])

@@ -9,8 +9,8 @@ from filelock import FileLock
 
 from gradbook.errors import GradbookError
 from gradbook.training.trainer import DivergedError
-from gradbook.workflows.search import trial
 from gradbook.workflows.own_data import prepare_apart
+from gradbook.workflows.search import trial
 from gradbook.workflows.search.processes import divide
 from gradbook.workflows.search.run import search
 

@@ -42,7 +42,9 @@ class Graph:
         for tensor in self.bundle.model.inputs:
             shape = [1 if static else None, *tensor.shape[1:]]
             if tensor.name == NUMBERS and self.numbers:
-                shape[1] += len(self.numbers.columns) - self.numbers.feature(NUMBERS).shape[0]
+                shape[1] = (
+                    tensor.shape[1] + len(self.numbers.columns) - self.numbers.feature(NUMBERS).shape[0]
+                )
             elif static and shape[1:2] == [None] and None not in shape[2:]:
                 shape[1] = lengths[tensor.name]
             dtype = "float32" if tensor.dtype == "float16" else tensor.dtype
