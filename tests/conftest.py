@@ -205,3 +205,15 @@ def start(tmp_path_factory):
         return project
 
     return start
+
+
+@pytest.fixture
+def try_remedies():
+    """Raises if the task would refuse a change that it advises."""
+
+    def try_remedies(task, params):
+        remedies = task.diagnostics(params).remedies
+        for name in ("for_bias", "for_variance", "for_high_rate", "for_stuck_units"):
+            task.validate(with_changes(params, getattr(remedies, name)()[1]))
+
+    return try_remedies

@@ -87,6 +87,12 @@ def choose_architectures(model: ModelParams, features: Sequence[Feature]) -> dic
     return chosen | {"image": PRETRAINED}
 
 
+def heeded_keys(model: ModelParams, features: Sequence[Feature]) -> set[str]:
+    """Those of SHAPING_KEYS that shape this network. None shapes the user's own."""
+    names = () if user_architecture(model) else choose_architectures(model, features).values()
+    return {key for name in names for key in ARCHITECTURES[name].keys}
+
+
 def refuse_beside_pretrained(model: ModelParams, chosen: str, own: str) -> None:
     if UserCode.of(model.architecture).name == chosen != own:
         raise GradbookError(

@@ -58,10 +58,6 @@ class SharedData(Section):
     sample_rate: int | None = key(None, "audio is resampled to this, in Hz", ge=1000, le=192000, rare=True)
     audio_seconds: float | None = key(None, "clips are cut or padded to this", ge=0.1, le=600, rare=True)
 
-    def changed(self, *names: str) -> list[str]:
-        """Those of `names` that are not at their defaults."""
-        return [name for name in names if getattr(self, name) != type(self).model_fields[name].default]
-
     @model_validator(mode="after")
     def _fits_the_source(self) -> Self:
         if self.source != "sample" and not self.path:

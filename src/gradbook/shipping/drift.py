@@ -1,6 +1,5 @@
 """New examples against the summary of dev that is stored with the model."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,6 @@ from gradbook.data.hashing import hash_examples
 from gradbook.errors import GradbookError
 from gradbook.shipping.bundle import Bundle
 from gradbook.shipping.signals import DevSummary, observe
-from gradbook.tasks.task import CHUNK_VALUES
 
 FEWEST_EXAMPLES = 20
 
@@ -36,16 +34,7 @@ def measure_drift(bundle: Bundle, examples: Examples) -> Drift:
         raise GradbookError(
             f"{len(examples)} examples are too few to show drift. Give {FEWEST_EXAMPLES} or more."
         )
-    size = max(CHUNK_VALUES // sum(math.prod(each.shape) for each in task.preprocessing.features), 1)
-    parts = [
-        observe(
-            task,
-            bundle.model,
-            bundle.decisions,
-            task.preprocessing.encode(examples.take(slice(at, at + size))),
-        )
-        for at in range(0, len(examples), size)
-    ]
+    parts = [observe(task, bundle.model, bundle.decisions, each) for each in task.encoded_chunks(examples)]
     signals = {
         name: Signal(np.concatenate([part.signals[name].values for part in parts]), signal.names)
         for name, signal in parts[0].signals.items()

@@ -35,12 +35,6 @@ PARTS = dotted(
 SECTIONS = ("data", "split", "augment", "model", "train")
 
 
-def changed(section: Section, names: Iterable[str]) -> list[str]:
-    """Those of `names` that are not at their defaults."""
-    fields = type(section).model_fields
-    return [name for name in names if getattr(section, name) != fields[name].default]
-
-
 def refusal(key: str, reason: str, instead: Collection[str] = ()) -> GradbookError:
     advice = f"Remove it, or use {' or '.join(instead)}." if instead else "Remove it."
     return GradbookError(f"params.yaml: {key} would be ignored, because {reason}. {advice}")
@@ -59,7 +53,7 @@ def unheeded(heeded: Collection[str]) -> set[str]:
 def refuse_unheeded(params: Params, heeded: Collection[str], sections: Iterable[str] = SECTIONS) -> None:
     for name in sections:
         section = getattr(params, name)
-        for key in sorted(dotted(name, changed(section, type(section).model_fields)) - {*heeded, *COMMON}):
+        for key in sorted(dotted(name, section.changed(*type(section).model_fields)) - {*heeded, *COMMON}):
             siblings = sorted(other for other in heeded if other.startswith(f"{name}."))
             nearest = difflib.get_close_matches(key, siblings, n=1, cutoff=0)
             raise refusal(key, f"{params.task} has no use for it", nearest)

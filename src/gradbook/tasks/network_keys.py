@@ -14,18 +14,18 @@ from gradbook.networks.catalog import (
     user_architecture,
 )
 from gradbook.params import Params
-from gradbook.tasks.keys import changed, refusal
+from gradbook.tasks.keys import refusal
 
 
 def check_network(params: Params, features: Sequence[Feature]) -> None:
-    unused = changed(params.model, SHAPING_KEYS)
+    unused = params.model.changed(*SHAPING_KEYS)
     if params.model.normalization in (None, "none"):
         unused.remove("normalization")  # true of every network that ignores the key
     has_own_scale = params.model.pretrained and any(feature.kind == "image" for feature in features)
     if not params.model.standardize and (has_own_scale or not any(feature.mean for feature in features)):
         raise refusal("model.standardize", "it is for images and clips that are learnt from scratch")
     if code := user_architecture(params.model):
-        unused += changed(params.model, ("pretrained", "freeze_statistics"))
+        unused += params.model.changed("pretrained", "freeze_statistics")
         if unused:
             raise refusal(
                 f"model.{unused[0]}",
@@ -53,7 +53,7 @@ def check_transfer(params: Params, may_normalize: bool) -> None:
     if not model.pretrained:
         if model.freeze_statistics and not (may_normalize and model.normalization == "batch"):
             raise refusal("model.freeze_statistics", "the network has no batch norm")
-    elif not model.fine_tune and (model.freeze_statistics is False or changed(model, ("fine_tune_rate",))):
+    elif not model.fine_tune and (model.freeze_statistics is False or model.changed("fine_tune_rate")):
         key = "freeze_statistics" if model.freeze_statistics is False else "fine_tune_rate"
         raise refusal(f"model.{key}", "the pretrained network is frozen", ["model.fine_tune"])
 

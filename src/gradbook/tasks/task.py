@@ -189,13 +189,14 @@ class Task(ABC):
         """A row for each example, in order. `predict` takes encoded arrays, and gives `predictions`."""
         import pandas as pd
 
+        chunks = [self.decode(predict(arrays)) for arrays in self.encoded_chunks(examples)]
+        return pd.concat(chunks, ignore_index=True)
+
+    def encoded_chunks(self, examples: Examples) -> Iterator[Arrays]:
         values = sum(math.prod(feature.shape) for feature in self.preprocessing.features)
         size = max(CHUNK_VALUES // values, 1)
-        chunks = [
-            self.decode(predict(self.preprocessing.encode(examples.take(slice(start, start + size)))))
-            for start in range(0, max(len(examples), 1), size)
-        ]
-        return pd.concat(chunks, ignore_index=True)
+        for start in range(0, max(len(examples), 1), size):
+            yield self.preprocessing.encode(examples.take(slice(start, start + size)))
 
     def answer_text(self, examples: Examples, answers: pd.DataFrame) -> str:
         """What `gradbook predict` prints."""

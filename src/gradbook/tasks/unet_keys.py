@@ -3,7 +3,7 @@
 from gradbook.analysis.remedies import Remedies
 from gradbook.errors import GradbookError
 from gradbook.params import Params
-from gradbook.tasks.keys import PARTS, changed, dotted, refusal
+from gradbook.tasks.keys import PARTS, dotted, refusal
 from gradbook.tasks.network_keys import check_transfer
 
 TRANSFER = ("fine_tune", "fine_tune_rate", "trim")
@@ -24,7 +24,7 @@ def validate_unet(params: Params) -> None:
             f"params.yaml: model.architecture must be unet or auto for {params.task}. "
             "Shape it with model.channels, model.depth and model.pretrained."
         )
-    if not model.pretrained and (unused := changed(model, TRANSFER)):
+    if not model.pretrained and (unused := model.changed(*TRANSFER)):
         raise refusal(f"model.{unused[0]}", "nothing is pretrained", ["model.pretrained"])
     if model.pretrained and model.channels and len(model.channels) not in PRETRAINED_STAGES:
         raise GradbookError(

@@ -20,7 +20,7 @@ from gradbook.errors import GradbookError
 from gradbook.params import Params
 from gradbook.params.loading import with_changes
 from gradbook.shipping.bundle import Bundle
-from gradbook.tasks.keys import changed, refusal
+from gradbook.tasks.keys import refusal
 from gradbook.tasks.task import Task
 from gradbook.training.startup import import_keras
 from gradbook.workflows.project import Layout, Project, write_json
@@ -38,7 +38,7 @@ def evaluate(project: Project, out: Layout) -> None:
     if params.evaluate.test and "test" not in prepared.splits:
         raise GradbookError("params.yaml: evaluate.test is true, but there is no test set. Raise split.test.")
     if bundle.task.diagnostics(params).measure is None:
-        for key in changed(params.evaluate, ("human_error", "learning_curve", "error_tags")):
+        for key in params.evaluate.changed("human_error", "learning_curve", "error_tags"):
             raise refusal(f"evaluate.{key}", f"{params.task} has no right answers to count errors by")
     import_keras(params.train.backend)
     from gradbook.analysis.probing import latency_ms

@@ -127,20 +127,13 @@ def test_a_denoising_convnet_cleans_a_flat_folder_of_odd_sized_images(start, tmp
     assert "By label" not in project.page
 
 
-def test_every_remedy_is_a_valid_change(project):
+def test_every_remedy_is_a_valid_change(project, try_remedies):
     task, linear = task_of(project), {"model": {"architecture": "linear", "code_size": 2}}
     for params in (
         project.params,
         *(with_changes(project.params, c) for c in (linear, {"augment.noise": 0.1})),
     ):
-        remedies = task.diagnostics(params).remedies
-        for remedy in (
-            remedies.for_bias,
-            remedies.for_variance,
-            remedies.for_high_rate,
-            remedies.for_stuck_units,
-        ):
-            task.validate(with_changes(params, remedy()[1]))
+        try_remedies(task, params)
 
 
 @pytest.mark.parametrize(

@@ -115,16 +115,9 @@ def test_rare_words_are_dropped_more_often_and_padding_never():
 
 
 @pytest.mark.parametrize("name", TAGGERS)
-def test_every_remedy_is_a_change_that_tagging_accepts(project, name):
+def test_every_remedy_is_a_change_that_tagging_accepts(project, name, try_remedies):
     task, params = task_of(project), with_changes(project.params, {"model.architecture": name})
-    remedies = task.diagnostics(params).remedies
-    for remedy in (
-        remedies.for_bias,
-        remedies.for_variance,
-        remedies.for_high_rate,
-        remedies.for_stuck_units,
-    ):
-        task.validate(with_changes(params, remedy()[1]))
+    try_remedies(task, params)
 
 
 @pytest.mark.parametrize(

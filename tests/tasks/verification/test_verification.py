@@ -96,18 +96,11 @@ def test_frames_of_one_shoot_are_a_leak_until_split_group_names_them(start, peop
     assert stored(project, "baselines").summary["alike_share"] == 0
 
 
-def test_every_remedy_is_a_valid_change(verifier):
+def test_every_remedy_is_a_valid_change(verifier, try_remedies):
     task = task_of(verifier)
     frozen = {"model": {"pretrained": "timm/resnet18.a1_in1k"}}
     for params in (verifier.params, with_changes(verifier.params, frozen)):
-        remedies = task.diagnostics(params).remedies
-        for remedy in (
-            remedies.for_bias,
-            remedies.for_variance,
-            remedies.for_high_rate,
-            remedies.for_stuck_units,
-        ):
-            task.validate(with_changes(params, remedy()[1]))
+        try_remedies(task, params)
 
 
 @pytest.mark.parametrize(

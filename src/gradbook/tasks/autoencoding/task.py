@@ -16,7 +16,7 @@ from gradbook.params.loading import with_changes
 from gradbook.params.user_code import UserCode
 from gradbook.tasks.autoencoding import defaults
 from gradbook.tasks.by_column import account, shape_keys
-from gradbook.tasks.keys import PARTS, SPLITTING, changed, dotted, refusal
+from gradbook.tasks.keys import PARTS, SPLITTING, dotted, refusal
 from gradbook.tasks.task import Decisions, Scorer, Settings, Task
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class Autoencoding(Task):
                 f'params.yaml: model.architecture "{name}" is no autoencoder for this data. '
                 f"{suggestion(name, fitting)}"
             )
-        for key in changed(model, sorted({*SHAPING["convnet"]} - {*SHAPING[name]})):
+        for key in model.changed(*sorted({*SHAPING["convnet"]} - {*SHAPING[name]})):
             if getattr(model, key):
                 raise refusal(f"model.{key}", f"{name} has no use for it")
         if model.code_size >= (values := math.prod(self.feature.shape)):

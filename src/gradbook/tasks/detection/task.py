@@ -22,7 +22,7 @@ from gradbook.errors import GradbookError
 from gradbook.features.boxes import CLASS, BoxPreprocessing, is_object, upright_sizes
 from gradbook.params.loading import with_changes
 from gradbook.tasks.detection import recipe
-from gradbook.tasks.keys import PARTS, SPLITTING, changed, dotted, refusal
+from gradbook.tasks.keys import PARTS, SPLITTING, dotted, refusal
 from gradbook.tasks.network_keys import check_transfer
 from gradbook.tasks.task import Decisions, Scorer, Settings, Task
 
@@ -133,7 +133,7 @@ class Detection(Task):
     def validate(self, params: Params) -> None:
         super().validate(params)
         model = params.model
-        for name in changed(model, _OF_OWN_BACKBONE if model.pretrained else _OF_PRETRAINED):
+        for name in model.changed(*(_OF_OWN_BACKBONE if model.pretrained else _OF_PRETRAINED)):
             raise refusal(f"model.{name}", f"model.pretrained is {model.pretrained or 'null'}")
         check_transfer(params, may_normalize=True)
         if model.channels and len(model.channels) != 5:

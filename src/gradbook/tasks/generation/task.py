@@ -21,7 +21,7 @@ import numpy as np
 from gradbook.analysis import samples
 from gradbook.errors import GradbookError
 from gradbook.params.generation import GenerationModel, GenerationTrain
-from gradbook.tasks.keys import PARTS, changed, dotted, keys_of, refusal
+from gradbook.tasks.keys import PARTS, dotted, keys_of, refusal
 from gradbook.tasks.task import Scorer, Settings, Task
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ class Generation(Task):
 
     def validate(self, params: Params) -> None:
         super().validate(params)
-        if not self.classes and changed(params.model, ["conditional"]):
+        if not self.classes and params.model.changed("conditional"):
             raise refusal("model.conditional", "the data has no classes")
         if self.metric(params)[0] == "accuracy" and not self.is_conditional(params):
             raise GradbookError(

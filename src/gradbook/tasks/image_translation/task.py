@@ -22,7 +22,7 @@ from gradbook.params.generation import GenerationTrain
 from gradbook.params.loading import with_changes
 from gradbook.tasks.generation.defaults import suitable_judge
 from gradbook.tasks.image_translation.preprocessing import DECODED_TOGETHER, PairPreprocessing
-from gradbook.tasks.keys import SPLITTING, changed, dotted, keys_of, refusal
+from gradbook.tasks.keys import SPLITTING, dotted, keys_of, refusal
 from gradbook.tasks.task import Scorer, Settings, Task
 from gradbook.tasks.unet_keys import UNET_KEYS, validate_unet
 
@@ -127,8 +127,8 @@ class ImageTranslation(Task):
     def validate(self, params: Params) -> None:
         super().validate(params)
         validate_unet(params)
-        unused = dotted("train", changed(params.train, GAME))
-        unused |= dotted("model", changed(params.model, ["discriminator_channels"]))
+        unused = dotted("train", params.train.changed(*GAME))
+        unused |= dotted("model", params.model.changed("discriminator_channels"))
         if params.train.pixel_loss_only and unused:
             raise refusal(min(unused), "train.pixel_loss_only leaves the discriminator out")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gradbook.errors import GradbookError
 from gradbook.params.loading import with_changes
-from gradbook.tasks.keys import changed, dotted, refusal
+from gradbook.tasks.keys import dotted, refusal
 from gradbook.tasks.language_model import defaults
 from gradbook.tasks.language_model.passages import Passages
 from gradbook.tasks.task import Scorer, Settings, Task
@@ -84,7 +84,7 @@ class LanguageModel(Task):
     def validate(self, params: Params) -> None:
         super().validate(params)
         architecture = defaults.network_shape(params.model).architecture
-        for name in changed(params.model, ("heads", "activation")) if architecture != "transformer" else ():
+        for name in params.model.changed("heads", "activation") if architecture != "transformer" else ():
             raise refusal(f"model.{name}", f"it is for transformer, not {architecture}")
         if params.model.activation == "prelu":
             raise GradbookError("params.yaml: model.activation: a Transformer has no prelu. Use leaky_relu.")

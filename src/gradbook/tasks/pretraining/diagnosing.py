@@ -12,7 +12,7 @@ from gradbook.analysis.findings import Finding, Urgency
 from gradbook.analysis.remedies import Remedies
 from gradbook.analysis.stored import Stored
 from gradbook.data.prepared import count_rows
-from gradbook.networks.catalog import ARCHITECTURES, choose_architectures, user_architecture
+from gradbook.networks.catalog import heeded_keys
 from gradbook.tasks.diagnosing import Diagnostics
 from gradbook.tasks.panels import Panel, Picture, Table
 from gradbook.tasks.pretraining import probes
@@ -40,9 +40,8 @@ class PretrainingDiagnostics(Diagnostics):
 
     @property
     def remedies(self) -> Remedies:
-        model, features = self.params.model, self.task.preprocessing.features
-        names = () if user_architecture(model) else choose_architectures(model, features).values()
-        heeded = {key for name in names for key in ARCHITECTURES[name].keys}
+        features = self.task.preprocessing.features
+        heeded = heeded_keys(self.params.model, features)
         return Remedies(self.params, {"image"}, heeded, image_side=min(features[0].shape[:2]))
 
     def study(self, prepared: Prepared) -> Stored:

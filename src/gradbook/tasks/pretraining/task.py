@@ -10,7 +10,7 @@ import numpy as np
 
 from gradbook.errors import GradbookError
 from gradbook.params.data import SharedData
-from gradbook.tasks.keys import PARTS, changed, dotted, keys_of, refusal, refuse_unheeded
+from gradbook.tasks.keys import PARTS, dotted, keys_of, refusal, refuse_unheeded
 from gradbook.tasks.network_keys import check_network
 from gradbook.tasks.pretraining.recipe import VIEW_KEYS, recipe
 from gradbook.tasks.task import Scorer, Settings, Task
@@ -102,7 +102,7 @@ class Pretraining(Task):
         check_network(params, self.preprocessing.features)
         if params.augment.tint and self.preprocessing.features[0].shape[2] == 1:
             raise refusal("augment.tint", "the images are grey", ["augment.colour"])
-        if not changed(params.augment, VIEW_KEYS):
+        if not params.augment.changed(*VIEW_KEYS):
             raise GradbookError(
                 "params.yaml: without augmentation an image's two views are the same, and pretraining has "
                 "nothing to learn. Set augment.crop to 0.4."

@@ -17,7 +17,10 @@ from gradbook.analysis.scoring import rung
 from gradbook.analysis.stored import Stored, studied_rows
 from gradbook.data.prepared import take_rows
 from gradbook.errors import GradbookError
-from gradbook.networks.catalog import ARCHITECTURES, choose_architectures, input_kind, user_architecture
+from gradbook.networks.catalog import (
+    heeded_keys,
+    input_kind,
+)
 from gradbook.tasks.diagnosing import Case, Diagnostics
 from gradbook.tasks.supervised.heads import Head
 
@@ -57,13 +60,10 @@ class SupervisedDiagnostics(Diagnostics):
 
     @property
     def remedies(self) -> Remedies:
-        model = self.params.model
-        names = () if user_architecture(model) else choose_architectures(model, self.features).values()
-        heeded = {key for name in names for key in ARCHITECTURES[name].keys}
         return Remedies(
             self.params,
             {input_kind(feature) for feature in self.features},
-            heeded,
+            heeded_keys(self.params.model, self.features),
             can_augment=all(head.target.classes for head in self.heads),
             image_side=min(
                 (min(each.shape[:2]) for each in self.features if each.kind == "image"), default=0

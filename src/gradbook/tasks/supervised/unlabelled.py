@@ -5,7 +5,7 @@ import math
 from gradbook.data.pretrained import earlier_image
 from gradbook.features.by_column import ByColumn
 from gradbook.params import Params
-from gradbook.tasks.keys import changed, refusal
+from gradbook.tasks.keys import refusal
 from gradbook.tasks.task import Settings
 
 UNLABELLED_PER_LABEL = 4
@@ -36,5 +36,5 @@ def pseudo_label_recipe(recipe: Settings, preprocessing: ByColumn, params: Param
 def check_pseudo_labels(params: Params, preprocessing: ByColumn) -> None:
     if params.train.pseudo_labels and not preprocessing.settings.get("unlabelled"):
         raise refusal("train.pseudo_labels", "no training row lacks a label")
-    if not params.train.pseudo_labels and changed(params.train, ["pseudo_confidence"]):
+    if not params.train.pseudo_labels and params.train.changed("pseudo_confidence"):
         raise refusal("train.pseudo_confidence", "there are no pseudo-labels", ["train.pseudo_labels"])

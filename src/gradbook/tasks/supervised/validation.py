@@ -7,7 +7,7 @@ from gradbook.features.schema import Feature
 from gradbook.networks.catalog import input_kind
 from gradbook.params import Params
 from gradbook.params.user_code import UserCode
-from gradbook.tasks.keys import changed, refusal
+from gradbook.tasks.keys import refusal
 from gradbook.tasks.network_keys import check_network
 from gradbook.tasks.supervised.heads import Head
 
@@ -37,7 +37,7 @@ def refuse_ignored_keys(params: Params, features: Sequence[Feature], heads: Sequ
 
 
 def changes_images(params: Params) -> bool:
-    return bool(changed(params.augment, AUGMENTS["image"]))
+    return bool(params.augment.changed(*AUGMENTS["image"]))
 
 
 def loss_name(params: Params, head: Head) -> str:
@@ -52,7 +52,7 @@ def _check_augment(params: Params, features: Sequence[Feature]) -> None:
     kinds = {input_kind(feature) for feature in features}
     usable = [f"augment.{name}" for kind in AUGMENTS if kind in kinds for name in AUGMENTS[kind]]
     for kind, names in AUGMENTS.items():
-        if kind not in kinds and (unused := changed(params.augment, names)):
+        if kind not in kinds and (unused := params.augment.changed(*names)):
             raise refusal(f"augment.{unused[0]}", f"the data has no {kind}", usable or ["model.dropout"])
     if params.model.average_flips and not params.augment.flip:
         raise GradbookError(
@@ -93,10 +93,8 @@ def _check_loss(params: Params, heads: Sequence[Head]) -> None:
 def _check_classes(params: Params, heads: Sequence[Head]) -> None:
     model, train = params.model, params.train
     if not heads:
-        unused = [f"train.{key}" for key in changed(train, ("label_smoothing", "class_weight"))]
-        unused += [
-            f"model.{key}" for key in changed(model, ("positive_class", "min_recall", "min_precision"))
-        ]
+        unused = [f"train.{key}" for key in train.changed("label_smoothing", "class_weight")]
+        unused += [f"model.{key}" for key in model.changed("positive_class", "min_recall", "min_precision")]
         if unused:
             raise refusal(unused[0], "numbers have no classes", ["train.loss (mse, mae or huber)"])
         return

@@ -10,7 +10,7 @@ from gradbook.data.sentence_pairs import SENTENCE, TRANSLATION
 from gradbook.errors import GradbookError, suggestion
 from gradbook.features.sentences import SentencePairs
 from gradbook.params.model import ModelParams
-from gradbook.tasks.keys import changed, refusal
+from gradbook.tasks.keys import refusal
 from gradbook.tasks.recipes import batch_size_for, epochs_for, patience_for
 from gradbook.tasks.task import Settings
 
@@ -44,7 +44,7 @@ class Shape:
         units = model.units[0] if model.units else 2 * width if is_transformer else width
         heads = model.heads or next(count for count in (4, 2, 1) if width % count == 0)
         if not is_transformer:
-            for key in changed(model, ("heads", "activation")):
+            for key in model.changed("heads", "activation"):
                 raise refusal(f"model.{key}", f"{name} is made of GRUs")
             if units % 2:
                 raise GradbookError("params.yaml: model.units must be even: each direction has half.")

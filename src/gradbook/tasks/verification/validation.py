@@ -8,7 +8,7 @@ from gradbook.networks.catalog import SHAPING_KEYS
 from gradbook.params import Params
 from gradbook.params.loading import with_changes
 from gradbook.params.user_code import UserCode
-from gradbook.tasks.keys import PARTS, SPLITTING, changed, dotted, refusal
+from gradbook.tasks.keys import PARTS, SPLITTING, dotted, refusal
 from gradbook.tasks.network_keys import check_network
 
 LOSSES = {
@@ -42,7 +42,7 @@ def check_keys(params: Params, features: Sequence[Feature]) -> None:
     heeded = LOSSES.get(code.name, ())
     for key in [] if code.module else code.arguments:
         raise refusal(f"train.loss.{key}", f"{code.name} takes no arguments", [f"train.{k}" for k in heeded])
-    for key in changed(train, sorted({"mining", "margin"} - {*heeded})):
+    for key in train.changed(*sorted({"mining", "margin"} - {*heeded})):
         raise refusal(f"train.{key}", f"{code.name} has no use for it")
     if train.batch_size < 2 * train.images_per_identity:
         raise GradbookError(

@@ -1,7 +1,6 @@
 """Training one setting for some seeds. What has finished is kept, and never trained again."""
 
 import hashlib
-import logging
 import math
 import shutil
 from collections.abc import Iterator, Sequence
@@ -22,8 +21,6 @@ from gradbook.training.trainer import DivergedError
 from gradbook.workflows.fingerprint import training_fingerprint
 from gradbook.workflows.fitting import fit_runs, training_arrays
 from gradbook.workflows.study.data import ArmData, BaselineData
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass
