@@ -1,4 +1,4 @@
-"""CPU time and peak memory of everything that users call, for each task, at two sizes.
+"""Time and peak memory of everything that users call, for each task, at two sizes.
 
     python benchmarks/interfaces.py [CASE ...]
 
@@ -13,6 +13,7 @@ import importlib
 import os
 import sys
 import tempfile
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -40,22 +41,17 @@ STAGES = ("prepare", "baseline", "train", "evaluate", "report")
 STEPS = ("init", *STAGES, "predict one", "predict many", "Python, again")
 
 
-def clock() -> float:
-    """CPU seconds, with those of git and DVC, so that another job on the machine distorts nothing."""
-    return sum(os.times()[:4])
-
-
 def forked(action: Callable[[], float | None], log: Path) -> tuple[float, float]:
     """Seconds, unless the action times itself, and peak megabytes."""
     answer = log.with_suffix(".seconds")
     sys.stdout.flush()
     if not (child := os.fork()):
-        status, began = 1, clock()
+        status, began = 1, time.perf_counter()
         with log.open("w") as file:
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(file.fileno(), stream.fileno())
             try:
-                answer.write_text(str(action() or clock() - began))
+                answer.write_text(str(action() or time.perf_counter() - began))
                 status = 0
             except BaseException:
                 traceback.print_exc()
@@ -78,10 +74,10 @@ def steps(task: str, data: Path, one: Path, many: Path, count: int) -> Iterator[
         model = gradbook.load()
         call = (lambda: model.sample(1)) if task == "generation" else (lambda: model.predict(one))
         call()
-        began = clock()
+        began = time.perf_counter()
         for _ in range(10):
             call()
-        return (clock() - began) / 10
+        return (time.perf_counter() - began) / 10
 
     target = ["--target", "label"] * (task == "classification" and data.is_file())
     yield command(
@@ -117,13 +113,15 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("cases", nargs="*", choices=[[], *CASES], metavar="CASE")
-    names, began = parser.parse_args().cases or CASES, clock()
+    names, began = parser.parse_args().cases or CASES, time.perf_counter()
     from gradbook.training.startup import import_keras
 
     import_keras()
     for name in ("sklearn.ensemble", "sklearn.linear_model", "matplotlib.figure", "gradbook.nn"):
         importlib.import_module(name)
-    print(f"Importing the libraries: {clock() - began:.1f} s. Cells are CPU seconds, small / large.\n")
+    print(
+        f"Importing the libraries: {time.perf_counter() - began:.1f} s. Cells are seconds, small / large.\n"
+    )
     print("| Case | Examples |", " | ".join(STEPS), "| Peak GB |\n" + "|---" * (len(STEPS) + 3) + "|")
     too_steep = []
     for name in names:

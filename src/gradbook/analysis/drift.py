@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 # Of false alarms, over all signals. One dev set serves every check and may itself be unlucky, so this
 # lies well below the 5% that is promised.
@@ -81,6 +80,8 @@ def find_shifts(dev: Mapping[str, Histogram], new: Mapping[str, Signal]) -> list
 
 def chance_of(before: np.ndarray, after: np.ndarray, level: float = 1.0) -> float:
     """That two samples of one distribution differ this much. It is checked by shuffling if below `level`."""
+    from scipy import special
+
     before, after = before[before + after > 0], after[before + after > 0]
     pooled, share = before + after, after.sum() / (before.sum() + after.sum())
 

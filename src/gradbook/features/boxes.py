@@ -18,7 +18,7 @@ from gradbook.features.schema import Feature, Target
 
 if TYPE_CHECKING:
     from gradbook.data.examples import Examples
-    from gradbook.params.data import DataParams
+    from gradbook.params import Params
 
 CLASS, CROWD = 4, 5  # columns of `boxes`, after left, top, right and bottom
 SMALL_SIDE = 16  # pixels: smaller objects are often missed
@@ -43,7 +43,8 @@ class BoxPreprocessing(Preprocessing):
         self.targets = [Target("boxes", "array", "boxes", tuple(self.classes))]
 
     @classmethod
-    def fit(cls, train: Examples, data: DataParams) -> Self:
+    def fit(cls, train: Examples, params: Params) -> Self:
+        data = params.data
         classes, most = list(train.classes["boxes"]), train.settings["most_boxes"]
         boxes = padded_boxes(boxes_of(train), classes, most)
         size = data.image_size or _suitable_size(boxes, upright_sizes(train))

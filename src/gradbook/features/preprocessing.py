@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from gradbook.data.examples import Examples, Note
     from gradbook.features.schema import Feature, Target
+    from gradbook.params import Params
 
 FORMAT_VERSION = 1
 
@@ -25,6 +26,11 @@ class Preprocessing(ABC):
     targets: Sequence[Target]
     inputs: Mapping[str, str]  # the user's columns, and their kinds
     settings: Mapping[str, Any]  # how the training files were read, so that new ones are read alike
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, train: Examples, params: Params) -> Self:
+        """Fit the codecs on the training split alone."""
 
     @abstractmethod
     def encode(self, examples: Examples) -> dict[str, np.ndarray]:

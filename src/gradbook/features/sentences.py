@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from gradbook.features.bleu_tokenizer import suitable_tokenizer
 from gradbook.features.preprocessing import Preprocessing
 from gradbook.features.schema import Feature, Target
 from gradbook.features.subwords import Subwords
@@ -17,7 +18,7 @@ from gradbook.features.token_rows import padded_rows
 
 if TYPE_CHECKING:
     from gradbook.data.examples import Examples, Note
-    from gradbook.params.data import DataParams
+    from gradbook.params import Params
 
 PAD, START, END = range(3)
 LONGEST_DEFAULT = 256
@@ -38,7 +39,8 @@ class SentencePairs(Preprocessing):
     settings: dict[str, Any]
 
     @classmethod
-    def fit(cls, train: Examples, data: DataParams, bleu_tokenizer: str) -> Self:
+    def fit(cls, train: Examples, params: Params) -> Self:
+        data = params.data
         sides = [train.column(side).tolist() for side in ("sentence", "translation")]
         in_turn = (text for pair in zip(*sides, strict=True) for text in pair)  # a sample then has both
         subwords = Subwords.fit(in_turn, data.vocabulary, reserved=3, style="cased")
@@ -51,6 +53,7 @@ class SentencePairs(Preprocessing):
             return data.text_length + 1 if data.text_length else usual
 
         stretch = round(1.1 * float(np.quantile(target / (source + SLACK), 0.999)), 3)
+        bleu_tokenizer = data.bleu_tokenizer or suitable_tokenizer(sides[1])
         return cls(subwords, room(source), room(target), stretch, bleu_tokenizer, dict(train.settings))
 
     @property

@@ -34,7 +34,10 @@ def measure_drift(bundle: Bundle, examples: Examples) -> Drift:
         raise GradbookError(
             f"{len(examples)} examples are too few to show drift. Give {FEWEST_EXAMPLES} or more."
         )
-    parts = [observe(task, bundle.model, bundle.decisions, each) for each in task.encoded_chunks(examples)]
+    parts = [
+        observe(task, bundle.learner, bundle.model, bundle.decisions, each)
+        for each in task.encoded_chunks(examples)
+    ]
     signals = {
         name: Signal(np.concatenate([part.signals[name].values for part in parts]), signal.names)
         for name, signal in parts[0].signals.items()

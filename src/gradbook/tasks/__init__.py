@@ -30,7 +30,8 @@ def task_type(name: str) -> type[Task]:
 
 def load_task(name: str, preprocessing: dict[str, Any]) -> Task:
     """The task as it was fitted, from the JSON in prepared.json or bundle.json."""
-    return task_type(name).from_json(preprocessing)
+    kind = task_type(name)
+    return kind(kind.preprocessing_type.from_json(preprocessing))
 
 
 def name_of(kind: type[Task]) -> str:

@@ -72,6 +72,10 @@ class Learner(ABC):
         """`infer` after each epoch, where a cheaper form will do. It must still give the metric."""
         return self.infer(model, dev)
 
+    def observe(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
+        """`infer` without targets, for `drift`, which also watches an output `embedding`: (rows, width)."""
+        return self.infer(model, arrays)
+
     def snapshot(self, model: keras.Model) -> Arrays:
         """Small arrays to keep from each epoch, for `exhibits`."""
         return {}

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
+    from gradbook.tasks.watching import Watched
 
 Decisions = dict[str, Any]
 """What is chosen on dev after training, such as thresholds and temperatures. Plain JSON."""
@@ -42,9 +43,10 @@ CHUNK_VALUES = 2**25  # encoded at a time, so that memory does not grow with the
 
 
 class Task(ABC):
+    preprocessing_type: ClassVar[type[Preprocessing]]
     keys: ClassVar[frozenset[str]]  # the dotted keys that it heeds, beyond `keys.COMMON`
     metrics: ClassVar[Mapping[str, bool]]  # whether higher is better; the usual one first, and always `loss`
-    offers: ClassVar[frozenset[str]] = frozenset({"predict", "overfit"})  # also sample, explain, attack, draw
+    offers: ClassVar[frozenset[str]] = frozenset({"predict", "overfit"})  # the commands that apply
     logged: ClassVar[tuple[str, ...]] = ("loss", "accuracy")  # dev scores for history.csv, beside the metric
     learns_labels: ClassVar[bool] = True  # then no network that starts from its model is scored on its train
     most_scored: ClassVar[int] = 200_000  # training examples that `evaluate` scores
@@ -97,14 +99,8 @@ class Task(ABC):
         return without_learnt(split_examples(examples, params.split), params.model)
 
     @classmethod
-    @abstractmethod
     def fit(cls, train: Examples, params: Params) -> Self:
-        """Fit the codecs on the training split alone."""
-
-    @classmethod
-    @abstractmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        """The inverse of `self.preprocessing.to_json()`."""
+        return cls(cls.preprocessing_type.fit(train, params))
 
     # Training
 
@@ -207,6 +203,10 @@ class Task(ABC):
     def answer_images(self, answers: pd.DataFrame) -> Iterator[Image] | None:
         """Where the answers are images: one per example, which `predict` saves in place of printing."""
         return None
+
+    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
+        """For a task that offers `drift`: what to compare between dev and new examples, targets aside."""
+        raise NotImplementedError
 
     def drawings(self, examples: Examples, answers: pd.DataFrame) -> Iterator[Image]:
         """For a task that offers `draw`: each input with its answer drawn on it."""

@@ -39,7 +39,9 @@ def train(project: Project, out: Layout) -> None:
     )
     trained.learner.save_extras(trained.model, out.models)
     if "drift" in trained.task.offers:
-        write_dev_summary(out.models, trained.task, trained.model, decisions[0], prepared.arrays("dev"))
+        write_dev_summary(
+            out.models, trained.task, trained.learner, trained.model, decisions[0], prepared.arrays("dev")
+        )
     write_snapshots(out.models, trained.runs[0].snapshots)
     write_learnt(out.models, trained.task, params.model, training_arrays(params, prepared))
     write_endings(out.models, [run.ending for run in trained.runs], params, prepared)

@@ -104,7 +104,7 @@ def test_text_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 
 def arrays_of(*texts):
-    passages = Passages.fit(["abcd\n\n"], with_changes(Params(), {"data.text_length": 4}).data)
+    passages = Passages.of_texts(["abcd\n\n"], with_changes(Params(), {"data.text_length": 4}).data)
     return [passages.arrays(passages.cut([passages.ids(text)])) for text in texts]
 
 

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 import sacrebleu
 
+from gradbook.features.bleu_tokenizer import suitable_tokenizer
 from gradbook.tasks.translation.alignment import ODD, length_surprise, shifted_stretches
-from gradbook.tasks.translation.scores import CorpusScore, suitable_tokenizer
+from gradbook.tasks.translation.scores import CorpusScore
 
 REFERENCES = ["The cat sat on the mat.", "A dog runs, and barks loudly!", "我们今天去公园散步。", "Yes."]
 TRANSLATIONS = ["The cat sat on a mat.", "A dog runs and barks loudly!", "我们明天去公园散步。", ""]

@@ -31,7 +31,7 @@ def read(path, text, **data):
     given = {"source": "files", "path": str(path), "min_word_count": 1} | data
     params = with_changes(Params(), {"task": "word_embedding", "data": given})
     examples = WordEmbedding.read(params)
-    return examples, WordPassages.fit(examples, params.data)
+    return examples, WordPassages.fit(examples, params)
 
 
 def test_words_in_like_company_become_neighbours_and_analogies_hold(project):

@@ -38,6 +38,7 @@ class Autoencoding(Task):
     """Predictions are each row's `code`, its mean squared `error`, and the position of its `worst` value."""
 
     preprocessing: OneArray
+    preprocessing_type = OneArray
     keys = (
         SPLITTING
         | PARTS
@@ -93,11 +94,7 @@ class Autoencoding(Task):
     @classmethod
     def fit(cls, train: Examples, params: Params) -> Self:
         known = {name: kind for name, kind in train.targets.items() if train.column(name).notna().any()}
-        return cls(OneArray.fit(replace(train, targets=known), params))
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        return cls(OneArray.from_json(preprocessing))
+        return super().fit(replace(train, targets=known), params)
 
     def validate(self, params: Params) -> None:
         super().validate(params)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -51,6 +51,7 @@ class Detection(Task):
     """Predictions are `detections`, as `match_boxes` takes them, and each row's `min_scores` and `loss`."""
 
     preprocessing: BoxPreprocessing
+    preprocessing_type = BoxPreprocessing
     keys = (
         SPLITTING
         | PARTS
@@ -121,14 +122,6 @@ class Detection(Task):
                     "change the split."
                 )
         return splits
-
-    @classmethod
-    def fit(cls, train: Examples, params: Params) -> Self:
-        return cls(BoxPreprocessing.fit(train, params.data))
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        return cls(BoxPreprocessing.from_json(preprocessing))
 
     def validate(self, params: Params) -> None:
         super().validate(params)

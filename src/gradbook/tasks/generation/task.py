@@ -14,12 +14,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gradbook.analysis import samples
 from gradbook.errors import GradbookError
+from gradbook.features.by_column import ByColumn
 from gradbook.params.generation import GenerationModel, GenerationTrain
 from gradbook.tasks.keys import PARTS, dotted, keys_of, refusal
 from gradbook.tasks.task import Scorer, Settings, Task
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from gradbook.data.examples import Examples
     from gradbook.data.prepared import Arrays
     from gradbook.data.splits import Splits
-    from gradbook.features.by_column import ByColumn
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
@@ -61,6 +61,7 @@ class Generation(Task):
     most_scored = 5000
     learns_labels = False
     preprocessing: ByColumn
+    preprocessing_type = ByColumn
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -100,18 +101,6 @@ class Generation(Task):
                 "Add images, or raise split.dev."
             )
         return splits
-
-    @classmethod
-    def fit(cls, train: Examples, params: Params) -> Self:
-        from gradbook.features.by_column import ByColumn
-
-        return cls(ByColumn.fit(train, params))
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        from gradbook.features.by_column import ByColumn
-
-        return cls(ByColumn.from_json(preprocessing))
 
     def suggest(self, params: Params, train: Examples) -> Settings:
         from gradbook.tasks.by_column import shape_keys

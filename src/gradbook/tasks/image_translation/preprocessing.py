@@ -17,7 +17,7 @@ from gradbook.data.translation_pairs import halves
 from gradbook.features.image import ImageCodec, open_image
 from gradbook.features.preprocessing import Preprocessing
 from gradbook.features.schema import Target
-from gradbook.params.data import DataParams
+from gradbook.params import Params
 
 USUAL_SIDE = 128  # larger images shrink to this area, which trains in minutes on a CPU
 MEASURED = 32  # pairs that decide the shape and the statistics
@@ -37,7 +37,8 @@ class PairPreprocessing(Preprocessing):
         self.inputs, self.settings = {"image": "image"}, {}
 
     @classmethod
-    def fit(cls, train: Examples, data: DataParams) -> Self:
+    def fit(cls, train: Examples, params: Params) -> Self:
+        data = params.data
         half = train.settings["input_side"] if train.settings["halved"] else None
         sample = _decoded(train.take(fixed_sample(len(train), MEASURED)), half)
         size = np.median([image.size[::-1] for image in sample.items("image")], axis=0)

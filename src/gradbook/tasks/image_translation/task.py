@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -61,6 +61,7 @@ class ImageTranslation(Task):
     logged = ("frechet_distance", "mae")
     most_scored = 500
     preprocessing: PairPreprocessing
+    preprocessing_type = PairPreprocessing
 
     @classmethod
     def survey(cls, params: Params, given: Settings) -> tuple[Examples, Params]:
@@ -115,14 +116,6 @@ class ImageTranslation(Task):
                 "Add pairs, or raise split.dev."
             )
         return splits
-
-    @classmethod
-    def fit(cls, train: Examples, params: Params) -> Self:
-        return cls(PairPreprocessing.fit(train, params.data))
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        return cls(PairPreprocessing.from_json(preprocessing))
 
     def validate(self, params: Params) -> None:
         super().validate(params)

@@ -18,6 +18,7 @@ from gradbook.features.subwords import Subwords
 
 if TYPE_CHECKING:
     from gradbook.data.examples import Examples
+    from gradbook.params import Params
     from gradbook.params.data import DataParams
 
 USUAL_LENGTH = 128
@@ -40,7 +41,12 @@ class Passages(Preprocessing):
     inputs: dict[str, str] = field(default_factory=lambda: {"text": "text"}, init=False)
 
     @classmethod
-    def fit(cls, texts: list[str], data: DataParams) -> Self:
+    def fit(cls, train: Examples, params: Params) -> Self:
+        """Splitting has fitted it already, since passages are cut by tokens."""
+        return train.settings["passages"]
+
+    @classmethod
+    def of_texts(cls, texts: list[str], data: DataParams) -> Self:
         length = data.text_length or USUAL_LENGTH
         if not 2 <= length <= LONGEST:
             raise GradbookError(

@@ -48,7 +48,7 @@ def split_text(files: Examples, params: Params) -> Splits:
     for name in ("train", "dev"):
         if not any(stretch.text for stretch in stretches[name]):
             raise GradbookError(f"No text is left for {name}. Add text, or change split.dev and split.test.")
-    passages = Passages.fit([stretch.text for stretch in stretches["train"]], params.data)
+    passages = Passages.of_texts([stretch.text for stretch in stretches["train"]], params.data)
     parts = {name: _cut(stretches[name], passages, files, origins[name]) for name in SPLITS}
 
     notes = list(files.notes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class LanguageModel(Task):
     logged = ("loss", "perplexity")
     most_scored = 1000
     preprocessing: Passages
+    preprocessing_type = Passages
 
     @classmethod
     def survey(cls, params: Params, given: Settings) -> tuple[Examples, Params]:
@@ -72,14 +73,6 @@ class LanguageModel(Task):
         from gradbook.tasks.language_model.splitting import split_text
 
         return split_text(examples, params)
-
-    @classmethod
-    def fit(cls, train: Examples, params: Params) -> Self:
-        return cls(train.settings["passages"])
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        return cls(Passages.from_json(preprocessing))
 
     def validate(self, params: Params) -> None:
         super().validate(params)

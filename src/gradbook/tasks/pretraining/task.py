@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from gradbook.errors import GradbookError
+from gradbook.features.by_column import ByColumn
 from gradbook.params.data import SharedData
 from gradbook.tasks.keys import PARTS, dotted, keys_of, refusal, refuse_unheeded
 from gradbook.tasks.network_keys import check_network
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from gradbook.data.examples import Examples
     from gradbook.data.prepared import Arrays
     from gradbook.data.splits import Splits
-    from gradbook.features.by_column import ByColumn
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
@@ -46,6 +46,7 @@ class Pretraining(Task):
     most_scored = 3000
     learns_labels = False
     preprocessing: ByColumn
+    preprocessing_type = ByColumn
 
     @property
     def metrics(self) -> dict[str, bool]:  # type: ignore[override]
@@ -85,17 +86,9 @@ class Pretraining(Task):
 
     @classmethod
     def fit(cls, train: Examples, params: Params) -> Self:
-        from gradbook.features.by_column import ByColumn
-
         if len(train) < 2:
             raise GradbookError("pretraining tells images apart, so train needs two at least. Add images.")
-        return cls(ByColumn.fit(train, params))
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        from gradbook.features.by_column import ByColumn
-
-        return cls(ByColumn.from_json(preprocessing))
+        return super().fit(train, params)
 
     def validate(self, params: Params) -> None:
         refuse_unheeded(params, self.keys)

@@ -17,7 +17,7 @@ from gradbook.errors import GradbookError
 from gradbook.features.image import ImageCodec, open_image
 from gradbook.features.preprocessing import Preprocessing
 from gradbook.features.schema import Feature, Target
-from gradbook.params.data import DataParams
+from gradbook.params import Params
 
 MAX_CANVAS = 2**26  # pixels
 
@@ -33,7 +33,8 @@ class MaskPreprocessing(Preprocessing):
         self.inputs, self.settings = {"image": "image"}, {}
 
     @classmethod
-    def fit(cls, train: Examples, data: DataParams) -> Self:
+    def fit(cls, train: Examples, params: Params) -> Self:
+        data = params.data
         image = ImageCodec.fit(train, "image", data)
         if not data.image_size:
             height, width = train.settings["largest"]

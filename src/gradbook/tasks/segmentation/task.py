@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -52,6 +52,7 @@ class Segmentation(Task):
     metrics: ClassVar = {"mean_iou": True, "dice": True, "accuracy": True, "loss": False}
     offers = Task.offers | {"draw", "export"}
     preprocessing: MaskPreprocessing
+    preprocessing_type = MaskPreprocessing
 
     @classmethod
     def recognizes(cls, path: Path) -> bool:
@@ -100,14 +101,6 @@ class Segmentation(Task):
     @classmethod
     def split(cls, examples: Examples, params: Params) -> Splits:
         return split_pairs(examples, params, meaning=examples.settings["coding"].values)
-
-    @classmethod
-    def fit(cls, train: Examples, params: Params) -> Self:
-        return cls(MaskPreprocessing.fit(train, params.data))
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        return cls(MaskPreprocessing.from_json(preprocessing))
 
     def validate(self, params: Params) -> None:
         super().validate(params)

@@ -26,6 +26,7 @@ from gradbook.tasks.supervised.heads import Head
 from gradbook.tasks.supervised.losses import TargetLoss
 from gradbook.tasks.supervised.sequences import augmented_within, by_length, without_padding
 from gradbook.tasks.supervised.validation import changes_images
+from gradbook.training.embedding import with_embedding
 from gradbook.training.inference import forward, infer
 from gradbook.training.objective import Batch, Loss, Objective, Tensor
 from gradbook.training.optimization import minimize
@@ -119,6 +120,9 @@ class SupervisedLearner(Learner):
         return {
             name: (outputs[name] + other) / 2 for name, other in infer(model, {**arrays, **mirrored}).items()
         }
+
+    def observe(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
+        return self.infer(with_embedding(model), arrays)
 
     def probed(self, model: keras.Model) -> keras.Model | None:
         """A pretrained encoder's layers are many, large, and not the user's to change."""

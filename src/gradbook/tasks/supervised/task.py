@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gradbook.errors import GradbookError, suggestion
+from gradbook.features.by_column import ByColumn
 from gradbook.params.data import SharedData, SplitParams
 from gradbook.params.encoders import EncoderModel
 from gradbook.params.model import SharedAugment, SharedModel
@@ -19,7 +20,9 @@ from gradbook.tasks.supervised.scores import LOWER_IS_BETTER, mean_of_defined
 from gradbook.tasks.supervised.unlabelled import check_pseudo_labels, pseudo_label_recipe
 from gradbook.tasks.supervised.user_metric import UserMetric
 from gradbook.tasks.supervised.validation import refuse_ignored_keys
+from gradbook.tasks.supervised.watching import watch_answers
 from gradbook.tasks.task import Decisions, Settings, Task
+from gradbook.tasks.watching import Watched, input_signals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +30,6 @@ if TYPE_CHECKING:
     from gradbook.data.examples import Examples
     from gradbook.data.prepared import Arrays
     from gradbook.data.splits import Splits
-    from gradbook.features.by_column import ByColumn
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
@@ -49,6 +51,7 @@ class Supervised(Task):
     )
     offers = Task.offers | {"explain", "attack", "export", "drift"}
     preprocessing: ByColumn
+    preprocessing_type = ByColumn
 
     def __init__(self, preprocessing: ByColumn) -> None:
         super().__init__(preprocessing)
@@ -84,17 +87,9 @@ class Supervised(Task):
 
         return read_examples(params)
 
-    @classmethod
-    def fit(cls, train: Examples, params: Params) -> Self:
-        from gradbook.features.by_column import ByColumn
-
-        return cls(ByColumn.fit(train, params))
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        from gradbook.features.by_column import ByColumn
-
-        return cls(ByColumn.from_json(preprocessing))
+    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
+        answers = watch_answers(self.preprocessing.targets, predictions)
+        return Watched(input_signals(self.preprocessing, arrays) | answers.signals, answers.doubt)
 
     def learner(self, params: Params) -> Learner:
         from gradbook.tasks.supervised.learner import SupervisedLearner
@@ -223,6 +218,10 @@ class Classification(Supervised):
     def validate(self, params: Params) -> None:
         super().validate(params)
         check_pseudo_labels(params, self.preprocessing)
+
+    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
+        answers = watch_answers(self.preprocessing.targets, predictions)
+        return Watched(input_signals(self.preprocessing, arrays) | answers.signals, answers.doubt)
 
     def learner(self, params: Params) -> Learner:
         if not params.train.pseudo_labels:

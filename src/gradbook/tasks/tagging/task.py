@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -56,6 +56,7 @@ class Tagging(Task):
     offers = Task.offers | {"export"}
     most_scored = 20_000
     preprocessing: TaggedWords
+    preprocessing_type = TaggedWords
 
     def __init__(self, preprocessing: TaggedWords) -> None:
         super().__init__(preprocessing)
@@ -113,14 +114,6 @@ class Tagging(Task):
         from gradbook.tasks.tagging.reading import repeated_share
 
         return replace(super().split(examples, params), natural_repeats=repeated_share(examples) < SHARED)
-
-    @classmethod
-    def fit(cls, train: Examples, params: Params) -> Self:
-        return cls(TaggedWords.fit(train, params))
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        return cls(TaggedWords.from_json(preprocessing))
 
     def validate(self, params: Params) -> None:
         super().validate(params)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from gradbook.params.loading import with_changes
 from gradbook.params.translation import TranslationData, TranslationModel
 from gradbook.tasks.keys import dotted, keys_of
 from gradbook.tasks.task import Scorer, Settings, Task
-from gradbook.tasks.translation.scores import CorpusScore, suitable_tokenizer
+from gradbook.tasks.translation.scores import CorpusScore
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +39,7 @@ class Translation(Task):
     """Predictions hold each row's `translation` as ids, and its `loss` summed over the true target."""
 
     preprocessing: SentencePairs
+    preprocessing_type = SentencePairs
     keys = (
         keys_of("data", TranslationData)
         | keys_of("model", TranslationModel)
@@ -111,15 +112,6 @@ class Translation(Task):
                 texts = [text.encode() for text in part.examples.column("translation")]
                 splits.parts[name] = replace(part, arrays=part.arrays | {"reference": np.array(texts, "S")})
         return splits
-
-    @classmethod
-    def fit(cls, train: Examples, params: Params) -> Self:
-        tokenizer = params.data.bleu_tokenizer or suitable_tokenizer(train.column("translation").tolist())
-        return cls(SentencePairs.fit(train, params.data, tokenizer))
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        return cls(SentencePairs.from_json(preprocessing))
 
     def validate(self, params: Params) -> None:
         from gradbook.tasks.translation.recipe import Shape

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -47,6 +47,7 @@ class Verification(Task):
     """Predictions are each image's `embedding` and, once it is chosen, the `threshold` for a pair."""
 
     preprocessing: ImagesByIdentity
+    preprocessing_type = ImagesByIdentity
     keys = KEYS
     metrics: ClassVar = {"roc_auc": True, "one_shot_accuracy": True, "loss": False}
     offers = frozenset({"predict", "overfit", "enroll", "identify", "export"})
@@ -89,14 +90,6 @@ class Verification(Task):
     @classmethod
     def split(cls, examples: Examples, params: Params) -> Splits:
         return split_identities(examples, params.split)
-
-    @classmethod
-    def fit(cls, train: Examples, params: Params) -> Self:
-        return cls(ImagesByIdentity.fit(train, params))
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        return cls(ImagesByIdentity.from_json(preprocessing))
 
     def validate(self, params: Params) -> None:
         super().validate(params)

@@ -21,7 +21,7 @@ from gradbook.features.schema import Feature, Target
 from gradbook.features.words import split_words
 
 if TYPE_CHECKING:
-    from gradbook.params.data import DataParams
+    from gradbook.params import Params
 
 LENGTH = 48  # longer passages cut fewer pairs, but a step scores every two words of one
 SCORED_NOISE = 16
@@ -72,7 +72,8 @@ class WordPassages(Preprocessing):
     inputs: dict[str, str] = field(default_factory=lambda: {"text": "text"}, init=False)
 
     @classmethod
-    def fit(cls, train: Examples, data: DataParams) -> Self:
+    def fit(cls, train: Examples, params: Params) -> Self:
+        data = params.data
         counted = pc.value_counts(pc.ascii_split_whitespace(_texts(train)).flatten())
         table = pa.Table.from_struct_array(counted).sort_by(
             [("counts", "descending"), ("values", "ascending")]

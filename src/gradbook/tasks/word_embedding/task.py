@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from gradbook.params.loading import with_changes
 from gradbook.params.word_embedding import WordEmbeddingData, WordEmbeddingTrain
 from gradbook.tasks.keys import dotted, keys_of
 from gradbook.tasks.task import Scorer, Settings, Task
+from gradbook.tasks.word_embedding.passages import WordPassages
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
-    from gradbook.tasks.word_embedding.passages import WordPassages
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ class WordEmbedding(Task):
     offers = frozenset({"predict"})  # a word has many neighbours, so no batch can be fitted
     most_scored = 5000
     preprocessing: WordPassages
+    preprocessing_type = WordPassages
 
     @classmethod
     def survey(cls, params: Params, given: Settings) -> tuple[Examples, Params]:
@@ -89,18 +90,6 @@ class WordEmbedding(Task):
         from gradbook.tasks.word_embedding.passages import cut_into_passages
 
         return cut_into_passages(read_corpus(params))
-
-    @classmethod
-    def fit(cls, train: Examples, params: Params) -> Self:
-        from gradbook.tasks.word_embedding.passages import WordPassages
-
-        return cls(WordPassages.fit(train, params.data))
-
-    @classmethod
-    def from_json(cls, preprocessing: dict[str, Any]) -> Self:
-        from gradbook.tasks.word_embedding.passages import WordPassages
-
-        return cls(WordPassages.from_json(preprocessing))
 
     def validate(self, params: Params) -> None:
         super().validate(params)
