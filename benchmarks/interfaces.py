@@ -114,8 +114,9 @@ def main() -> None:
     )
     parser.add_argument("cases", nargs="*", choices=[[], *CASES], metavar="CASE")
     names, began = parser.parse_args().cases or CASES, time.perf_counter()
-    from gradbook.training.startup import import_keras
+    from gradbook.training.startup import import_keras, own_process
 
+    own_process()
     import_keras()
     for name in ("sklearn.ensemble", "sklearn.linear_model", "matplotlib.figure", "gradbook.nn"):
         importlib.import_module(name)

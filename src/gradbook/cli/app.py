@@ -9,6 +9,7 @@ import sys
 import typer
 
 from gradbook.errors import GradbookError
+from gradbook.training.startup import own_process
 
 # "module:function" below gradbook.cli. Each module imports its heavy libraries inside the function.
 COMMANDS = [
@@ -53,6 +54,7 @@ def build_app() -> typer.Typer:
 
 
 def run() -> None:
+    own_process()
     os.environ.update(NO_GCE_CHECK="true", DVC_NO_ANALYTICS="1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     progress = logging.getLogger("gradbook")

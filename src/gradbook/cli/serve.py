@@ -28,7 +28,6 @@ def serve(
     # A web page could otherwise reach a loopback server under a name of its own.
     app = build_app(predictor, round(max_mb * 1e6), LOOPBACK if host in LOOPBACK else ("*",))
     _ = predictor.bundle.learner, predictor.model  # so that a damaged model stops it now
-    logging.getLogger("gradbook").setLevel(
-        logging.ERROR
-    )  # notes on inputs would put clients' data in the log
+    # Notes on inputs would put clients' data in the log.
+    logging.getLogger("gradbook").setLevel(logging.ERROR)
     uvicorn.run(app, host=host, port=port, access_log=False)

@@ -157,7 +157,7 @@ class Bundle:
 
     def _load(self, network: str) -> keras.Model:
         backend = self.params.train.backend  # another would load it too, but round differently
-        import_keras(backend if importlib.util.find_spec(backend) else "tensorflow")
+        import_keras(backend if importlib.util.find_spec(backend) else "tensorflow", self.params.train.device)
         import keras
 
         import gradbook.nn  # noqa: F401  (registers our layers)

@@ -1,6 +1,7 @@
 """Importing Keras on the chosen backend, without TensorFlow's start-up chatter."""
 
 import contextlib
+import gc
 import importlib.util
 import os
 import sys
@@ -8,8 +9,20 @@ from collections.abc import Iterator
 
 from gradbook.errors import GradbookError
 
+_owns_process = False
 
-def import_keras(backend: str = "tensorflow") -> None:
+
+def own_process() -> None:
+    """For a command, never for a library call: spare the garbage collector the libraries' million objects.
+
+    Searching them again and again, and once more at exit, would take a third of a short command's time.
+    """
+    global _owns_process
+    _owns_process = True
+    gc.set_threshold(50_000)
+
+
+def import_keras(backend: str = "tensorflow", device: str = "auto") -> None:
     """Call before anything imports Keras, which fixes its backend on import."""
     if "keras" in sys.modules:
         return
@@ -21,11 +34,26 @@ def import_keras(backend: str = "tensorflow") -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if backend == "jax":
         os.environ.setdefault("XLA_FLAGS", "--xla_gpu_deterministic_ops=true")
-    with silenced_stderr():
+    if device == "cpu" and _owns_process:
+        os.environ.update(CUDA_VISIBLE_DEVICES="-1", JAX_PLATFORMS="cpu")
+    with silenced_stderr(), _uncollected():
         import keras  # noqa: F401
 
         if importlib.util.find_spec("tensorflow"):  # on any backend, Keras imports it sooner or later
             import tensorflow  # noqa: F401
+
+
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if _owns_process:
+            gc.freeze()
+        if was_on:
+            gc.enable()
 
 
 @contextlib.contextmanager

@@ -32,7 +32,7 @@ def check_project(project: Project) -> Iterator[str]:
         prepare(project, out)
         prepared = Prepared(out.prepared)
         task, train = load_task(params.task, prepared.summary["preprocessing"]), prepared.arrays("train")
-        import_keras(params.train.backend)
+        import_keras(params.train.backend, params.train.device)
         task.validate(params)
         yield "params.yaml and the data are valid.\n"
         yield from _network_table(task.learner(params).network(train))

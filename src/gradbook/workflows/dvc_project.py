@@ -169,8 +169,7 @@ def _stage_entry(stage: Stage, project: Project, code: str) -> dict[str, Any]:
     entry = {
         "cmd": f"gradbook --source {code} {stage.name}" if is_checkout else f"gradbook {stage.name}",
         "deps": [*after_link, *dependencies(stage, project), *(f"{code}/{part}" for part in stage.code)],
-        # DVC cannot watch a key that is absent. The report watches the whole file, to notice a new study.
-        "params": [{"params.yaml": None}] if stage.name in ("report", STUDY.name) else list(stage.params),
+        "params": [{"params.yaml": None}] if stage.watches_all_params else list(stage.params),
         "outs": [*stage.outputs, *({path: {"cache": False}} for path in stage.kept)],
         "metrics": [{path: {"cache": False}} for path in stage.metrics],
         "plots": [{path: {"cache": False, "x": "epoch", "y": "val_loss"}} for path in stage.plots],

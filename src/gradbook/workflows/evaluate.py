@@ -40,7 +40,7 @@ def evaluate(project: Project, out: Layout) -> None:
     if bundle.task.diagnostics(params).measure is None:
         for key in params.evaluate.changed("human_error", "learning_curve", "error_tags"):
             raise refusal(f"evaluate.{key}", f"{params.task} has no right answers to count errors by")
-    import_keras(params.train.backend)
+    import_keras(params.train.backend, params.train.device)
     from gradbook.analysis.probing import latency_ms
 
     task, splits = bundle.task, _scored_splits(bundle.task, bundle.params, prepared, params.evaluate.test)

@@ -39,7 +39,8 @@ def export(project: Project, name: str, output: Path | None) -> Iterator[str]:
     require_extra(name, *NEEDS[name])
     require_trained_on(bundle, prepared)
     require_current_model(project)
-    import_keras("tensorflow")  # every converter starts from its graphs, whichever backend trained
+    # Every converter starts from its graphs, whichever backend trained; and a GPU would round otherwise.
+    import_keras("tensorflow", "cpu")
 
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output.parent, prefix=".") as scratch:

@@ -18,6 +18,7 @@ class Stage:
     kept: tuple[str, ...] = ()  # kept by git, and neither of those
     user_code: tuple[str, ...] = ()  # keys that may name the user's modules
     user_paths: tuple[str, ...] = ()  # keys that may name the user's files
+    watches_all_params: bool = False  # since DVC cannot watch a section, such as `study`, that may be absent
 
 
 _TASKS = ("params", "data", "features", "analysis", "tasks", "workflows/project.py")
@@ -94,6 +95,7 @@ _IN_ORDER = (
         ),
         user_code=("evaluate.metric",),
         user_paths=("evaluate.error_tags",),
+        watches_all_params=True,
     ),
 )
 STAGES = {stage.name: stage for stage in _IN_ORDER}
@@ -113,4 +115,5 @@ STUDY = Stage(
     kept=("reports/study/results.json", "reports/study/table.csv", "reports/study/figure.svg"),
     user_code=_MODEL_CODE,
     user_paths=(*STAGES["prepare"].user_paths, "train.continue_from", "model.judge"),
+    watches_all_params=True,
 )

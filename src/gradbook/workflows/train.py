@@ -16,7 +16,7 @@ from gradbook.workflows.project import Layout, Project, worker_suffix, write_jso
 
 def train(project: Project, out: Layout) -> None:
     params, prepared = project.params, Prepared(project.prepared)
-    import_keras(params.train.backend)
+    import_keras(params.train.backend, params.train.device)
     from gradbook.shipping.bundle import write_bundle, write_snapshots
     from gradbook.shipping.signals import write_dev_summary
     from gradbook.workflows.continuation import write_endings
