@@ -45,6 +45,10 @@ class Preprocessing(ABC):
     def restore(cls, saved: dict[str, Any]) -> Self:
         """The inverse of `saved`."""
 
+    def with_room_for(self, today: Self) -> Self:
+        """The same codecs, with arrays large enough for any example that `today`, a later fit, can encode."""
+        return self
+
     def losses(self, examples: Examples) -> list[Note]:
         """What `encode` cuts off."""
         return []
