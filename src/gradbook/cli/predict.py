@@ -8,6 +8,8 @@ import typer
 
 from gradbook.errors import GradbookError
 
+IMAGES_HELD = 64  # answers at a time, since each is as large as its input
+
 
 def predict(
     inputs: Annotated[
@@ -38,19 +40,22 @@ def predict(
         if any(path.exists() and output.samefile(path) for path in read):
             raise GradbookError(f"{output} is one of the inputs. Choose another --output.")
     drawn = png_paths(draw, files.tolist()) if draw else []
-    answers = predictor.answer(examples)
 
-    if (images := task.answer_images(answers)) is None:
-        text = task.answer_text(examples, answers)
-    else:
+    if task.answers_images:
         paths = png_paths(output or Path("predictions"), files.tolist())
         if drawn and drawn[0].resolve() == paths[0].resolve():
             raise GradbookError("The drawings would replace the answers. Give --draw a folder of its own.")
-        save_images(images, paths)
+        for start in range(0, len(examples), IMAGES_HELD):
+            rows = slice(start, start + IMAGES_HELD)
+            answers = predictor.answer(some := examples.take(rows))
+            save_images(task.answer_images(answers), paths[rows])
+            save_images(task.drawings(some, answers) if drawn else (), drawn[rows])
         saved = examples.origins().to_frame("input").assign(prediction=list(map(str, paths)))
         text, output = csv_text(saved), None
-    if drawn:
-        save_images(task.drawings(examples, answers), drawn)
+    else:
+        answers = predictor.answer(examples)
+        text = task.answer_text(examples, answers)
+        save_images(task.drawings(examples, answers) if drawn else (), drawn)
     if output:
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_bytes(text.encode())

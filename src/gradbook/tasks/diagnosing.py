@@ -8,6 +8,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from gradbook.analysis.data_findings import shared_examples
@@ -48,10 +49,12 @@ class Diagnostics(ABC):
     Those of train are for `Task.scored_rows`.
     """
 
+    baseline_names: Mapping[str, str] = MappingProxyType({})  # by group of arrays, each as in a sentence
+
     @property
-    @abstractmethod
     def measure(self) -> Measure | None:
         """The error that the ladder shows, or None where no example has a right answer."""
+        return None
 
     @property
     @abstractmethod
@@ -71,13 +74,18 @@ class Diagnostics(ABC):
     def study(self, prepared: Prepared) -> Stored:
         """The `baseline` stage. It must not depend on any setting of the network or its training."""
 
-    @abstractmethod
     def baselines(self, study: Stored, dev: Arrays) -> Mapping[str, Arrays]:
         """Each baseline's predictions on dev, by its name in a sentence. The first learns next to nothing."""
+        return self._named(study)
 
     def evaluated_baselines(self, evaluation: Stored) -> Mapping[str, Arrays]:
         """More of them, from the learner's `exhibits`, where scoring one needs Keras."""
-        return {}
+        return self._named(evaluation)
+
+    def _named(self, stored: Stored) -> Mapping[str, Arrays]:
+        return {
+            words: stored.arrays[name] for name, words in self.baseline_names.items() if name in stored.arrays
+        }
 
     def second_ladder(self, prepared: Prepared, study: Stored) -> tuple[Rung, Rung] | None:
         """A simple model's error on train, out of fold, and on dev: a train-dev as large as train."""

@@ -49,6 +49,7 @@ class Task(ABC):
     offers: ClassVar[frozenset[str]] = frozenset({"predict", "overfit"})  # the commands that apply
     logged: ClassVar[tuple[str, ...]] = ("loss", "accuracy")  # dev scores for history.csv, beside the metric
     learns_labels: ClassVar[bool] = True  # then no network that starts from its model is scored on its train
+    answers_images: ClassVar[bool] = False
     most_scored: ClassVar[int] = 200_000  # training examples that `evaluate` scores
 
     def __init__(self, preprocessing: Preprocessing) -> None:
@@ -200,9 +201,9 @@ class Task(ABC):
 
         return csv_text(answers.assign(input=examples.origins())[["input", *answers.columns]])
 
-    def answer_images(self, answers: pd.DataFrame) -> Iterator[Image] | None:
-        """Where the answers are images: one per example, which `predict` saves in place of printing."""
-        return None
+    def answer_images(self, answers: pd.DataFrame) -> Iterator[Image]:
+        """Under `answers_images`: one per example, which `predict` saves in place of printing."""
+        raise NotImplementedError
 
     def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
         """For a task that offers `drift`: what to compare between dev and new examples, targets aside."""

@@ -109,6 +109,8 @@ STUDY = Stage(
         *_HEALTH,
         "workflows/prepare.py",
         "workflows/own_data.py",
+        "workflows/quiet.py",
+        "workflows/ranges.py",
         "workflows/study",
     ),
     params=(*STAGES["report"].params, "study"),

@@ -82,8 +82,8 @@ def build_app(predictor: Predictor, most_bytes: int, hosts: Sequence[str] = ("*"
 def answer_rows(predictor: Predictor, rows: list[Row]) -> list[dict[str, Any]]:
     task = predictor.bundle.task
     answers = predictor.answer(as_examples(rows, task.preprocessing))
-    if (images := task.answer_images(answers)) is not None:
-        return [{"prediction": _png(image)} for image in images]
+    if task.answers_images:
+        return [{"prediction": _png(image)} for image in task.answer_images(answers)]
     columns = {str(name): values.tolist() for name, values in answers.items()}
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
