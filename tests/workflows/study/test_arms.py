@@ -48,7 +48,7 @@ def test_unless_told_otherwise_each_arm_is_expected_to_beat_the_first_at_the_sam
             'in the arm "a", unknown key "model.dropuot". Did you mean "dropout"',
         ),
         ({"arms": {"a": {"split.seed": 1}}}, "cannot change split.seed"),
-        ({"arms": {"a": {}}, "tune": {"seed": {"choices": [1, 2]}}}, "cannot change seed"),
+        ({"arms": {"a": {"train.continue_from": "earlier"}}}, "each seed afresh"),
         ({"arms": {"plain": {}}, "expect": [{"arm": "plian", "above": 0.5}]}, 'Did you mean "plain"'),
         ({"arms": {"a": {}}, "expect": [{"arm": "a"}]}, "exactly one of"),
         ({"arms": {"a": {}}, "expect": [{"arm": "a", "matches": 0.5}]}, "needs `by`"),
@@ -69,7 +69,7 @@ def test_wrong_labels_are_an_exact_share_that_nests_and_spares_missing_ones():
 
 
 def test_random_settings_follow_their_scale():
-    ranges = {"log": Range(low=1e-4, high=1.0), "linear": Range(low=1e-4, high=1.0, scale="linear")}
+    ranges = {scale: Range(low=1e-4, high=1.0, scale=scale) for scale in ("log", "linear")}
     drawn = random_settings(ranges, 2000, seed=0)
     below = {name: np.mean([each[name] < 0.01 for each in drawn]) for name in ranges}
     assert below == pytest.approx({"log": 0.5, "linear": 0.01}, abs=0.03)

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import shutil
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,9 +11,11 @@ from gradbook.errors import GradbookError
 from gradbook.params import load_params
 from gradbook.params.loading import parse_yaml, with_changes
 from gradbook.params.writing import params_text
+from gradbook.training.trainer import DivergedError
 from gradbook.workflows.dvc_project import create_project
+from gradbook.workflows.project import Project
 from gradbook.workflows.running import run_stage
-from gradbook.workflows.study import runs
+from gradbook.workflows.study import runs, tuning
 from gradbook.workflows.study.arms import arms_of
 from gradbook.workflows.study.data import ArmData
 
@@ -92,6 +95,66 @@ def test_no_arm_trains_while_another_is_at_fault_and_none_can_read_test(copied, 
     assert {path.name for path in copied.path.glob(".gradbook/study/*/data/prepared/*/")} == {"train", "dev"}
 
 
+@pytest.mark.parametrize(
+    ("key", "choices", "message"),
+    [
+        ("data.image_size", [8, 16], "changes the prepared data"),
+        ("study.label_noise", [0, 0.5], "no part of training"),
+        ("seed", [1, 2], "luck"),
+        ("model.dropout", [0.1, 2], "cannot be 2"),
+    ],
+)
+def test_what_cannot_be_tuned_is_refused_before_any_arm_trains(copied, monkeypatch, key, choices, message):
+    monkeypatch.setattr(runs, "fit_runs", None)
+    arms = {"new": {"train.epochs": 1}, "tuned": {"study.tune": {key: {"choices": choices}}}}
+    with pytest.raises(GradbookError, match=f'arm "tuned".*{message}'):
+        run(copied.set({"study": {"arms": arms}}))
+
+
+def test_the_keys_own_type_decides_whether_tuned_values_are_whole(finished):
+    tune = {"train.l2": {"low": 0, "high": 1}, "train.epochs": {"low": 1, "high": 3}}
+    (arm,) = arms_of(with_changes(finished[0].params, {"study": {"arms": {"a": {}}, "tune": tune}}))
+    ranges = tuning.tuned_ranges(arm, ArmData(Project(finished[0].path, arm.params), arm.params))
+    drawn = tuning.random_settings(ranges, 30, seed=0)
+    assert {each["train.epochs"] for each in drawn} == {1, 2, 3}
+    assert len({each["train.l2"] for each in drawn}) > 20
+
+
+def test_what_the_old_code_trained_is_not_kept_as_the_result_of_an_edit(copied, monkeypatch):
+    (own := copied.path / "edited.py").write_text("from keras.callbacks import Callback\n")
+
+    def fit_and_edit(*_):
+        own.write_text(own.read_text() + "# edited\n")
+        raise DivergedError
+
+    monkeypatch.setattr(runs, "fit_runs", fit_and_edit)
+    study = {"arms": {"first": {}, "second": {"model.dropout": 0.4}}, "seeds": 1}
+    with pytest.raises(GradbookError, match='arm "second", the training code changed'):
+        run(copied.set({"study": study, "train.callbacks": ["edited:Callback"]}))
+
+
+@pytest.mark.slow
+def test_a_killed_study_carries_on_to_the_same_bytes(new_digits):
+    study = {"arms": {"plain": {"train.callbacks": []}, "paused": {"model.dropout": 0.3}}, "seeds": 2}
+    whole, killed = (new_digits({"study": study}).pausing() for _ in range(2))
+    process = killed.start("gradbook", "study")
+    while not list(killed.path.glob(".gradbook/study/checkpoints/**/fit-1.npz")):
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.05)
+    process.kill()
+    process.communicate()
+    assert not (killed.path / "reports").exists()
+    kept = {path: path.stat().st_mtime_ns for path in killed.path.glob(".gradbook/study/*.npz")}
+    assert len(kept) == 2
+
+    for folder in (whole, killed):
+        (folder.path / "rerun").touch()
+    assert "Resuming: seed 0 had finished" in killed.run("gradbook", "study").stderr
+    assert {path: path.stat().st_mtime_ns for path in kept} == kept
+    whole.run("gradbook", "study")
+    assert killed.contents("reports") == whole.contents("reports")
+
+
 @pytest.mark.slow
 def test_a_study_added_to_a_project_runs_in_the_next_repro_and_leaves_with_its_section(new_digits):
     folder = new_digits()
@@ -114,13 +177,13 @@ def test_a_study_added_to_a_project_runs_in_the_next_repro_and_leaves_with_its_s
 
 @pytest.mark.slow
 def test_every_arm_of_the_studies_on_sample_data_is_valid(tmp_path):
-    from gradbook.workflows.project import Project
-
     checked = 0
     for path in sorted(ROOT.glob("pipelines/studies/*/params.yaml")):
         if (params := load_params(path)).data.source == "sample":
             for arm in arms_of(params):
-                ArmData(Project(tmp_path, params), arm.params).task.validate(arm.params)
+                data = ArmData(Project(tmp_path, params), arm.params)
+                data.task.validate(arm.params)
+                tuning.tuned_ranges(arm, data)
                 checked += 1
     assert checked > 70
 

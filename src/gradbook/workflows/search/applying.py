@@ -37,7 +37,8 @@ def apply_changes(path: Path, searched: Params, changes: dict[str, Any]) -> None
         raise GradbookError(
             f"params.yaml cannot be edited safely, as with YAML anchors. Set by hand: {described(changes)}."
         )
-    _replace(path.resolve(), text)
+    with replacing(path.resolve()) as file:
+        file.write(text.encode())
 
 
 def _parsed(text: str) -> Params:
@@ -95,8 +96,3 @@ def _inline(value: Any) -> str:
     """JSON is YAML. A plain word needs no quotes, unless it would be read as something else."""
     is_word = isinstance(value, str) and value.isidentifier() and parse_yaml(value, "a choice") == value
     return value if is_word else json.dumps(value, ensure_ascii=False)
-
-
-def _replace(path: Path, text: str) -> None:
-    with replacing(path) as file:
-        file.write(text.encode())

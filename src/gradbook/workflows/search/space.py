@@ -1,4 +1,4 @@
-"""What a search may vary, over which values, and on which scale."""
+"""The ranges of a search, in Optuna's terms."""
 
 import contextlib
 import json
@@ -11,24 +11,10 @@ from optuna.trial import BaseTrial
 
 from gradbook.errors import GradbookError
 from gradbook.params import Params
-from gradbook.params.loading import dotted_keys, with_changes
 from gradbook.params.search import Range, Scale
 from gradbook.params.user_code import UserCode
 from gradbook.tasks.task import Task
-from gradbook.workflows.stages import STAGES
-
-_REQUIRED_SCALES: dict[str, Scale] = {
-    "learning_rate": "log",
-    **dict.fromkeys(("momentum", "beta_1", "beta_2", "rho"), "log_complement"),
-}
-_OFF_LIMITS = {
-    **dict.fromkeys(STAGES["prepare"].params, "it changes the prepared data"),
-    **dict.fromkeys(("evaluate", "model.positive_class"), "it changes how trials are judged"),
-    **dict.fromkeys(("seed", "train.runs"), "that would search for luck"),
-    **dict.fromkeys(("train.backend", "train.device", "train.strategy"), "a process keeps to one"),
-    "train.continue_from": "every trial starts afresh",
-    "search": "it is no part of training",
-}
+from gradbook.workflows.ranges import checked_range, natural_scale, value_at
 
 
 @dataclass(frozen=True)
@@ -64,10 +50,9 @@ class Choice:
 @dataclass(frozen=True)
 class Span:
     key: str
-    low: float
+    low: float  # an int if the key takes whole numbers
     high: float
     scale: Scale
-    is_whole: bool
 
     @property
     def name(self) -> str:
@@ -80,7 +65,7 @@ class Span:
     @property
     def distribution(self) -> IntDistribution | FloatDistribution:
         low, high = sorted(map(self._flipped, self.extremes))
-        if self.is_whole:
+        if isinstance(self.low, int):
             return IntDistribution(int(low), int(high), log=self.scale != "linear")
         return FloatDistribution(low, high, log=self.scale != "linear")
 
@@ -127,14 +112,6 @@ def changes_from(params: Params, values: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value != value_at(params, key)}
 
 
-def value_at(params: Params, key: str) -> Any:
-    """A plain value, also from inside a mapping such as `train.optimizer_options`. None if it is not set."""
-    value: Any = params.model_dump()
-    for name in key.split("."):
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
 def positions(space: list[Dimension], values: dict[str, Any]) -> dict[str, tuple[Any, BaseDistribution]]:
     """In Optuna's terms, those of the values that lie within their ranges."""
     found = ((dimension, dimension.position(values[dimension.key])) for dimension in space)
@@ -165,41 +142,15 @@ def _usual_ranges(params: Params) -> Iterator[tuple[str, Range]]:
 
 
 def _dimension(key: str, given: Range, params: Params, task: Task) -> Dimension:
-    def refuse(reason: str) -> GradbookError:
-        return GradbookError(f"params.yaml: search.ranges: {key} {reason}")
-
-    for fixed, why in _OFF_LIMITS.items():
-        if f"{key}.".startswith(f"{fixed}."):
-            raise refuse(f"cannot be searched, because {why}. Remove it.")
-    if any(other.startswith(f"{key}.") for other in dotted_keys()):
-        raise refuse("is a whole section. Name the keys in it one by one.")
-
-    accepted = []
-    for value in given.choices or (given.low, given.high):
-        try:
-            changed = with_changes(params, {key: value})
-            task.validate(changed)
-        except GradbookError as error:
-            cause = str(error).removeprefix("params.yaml: ")
-            raise refuse(f"cannot be {json.dumps(value, default=str)}: {cause}") from error
-        accepted.append(value_at(changed, key))  # with the key's own type: a dropout of 0 becomes 0.0
-    if given.choices:
-        return Choice(key, accepted)
-
-    low, high = accepted
-    required = _REQUIRED_SCALES.get(key.rpartition(".")[2])
-    if required and given.scale not in (None, required):
-        raise refuse(
-            f"must be searched on the {required} scale: on a {given.scale} one, nearly all trials fall in "
-            "one order of magnitude. Remove its `scale`."
+    checked = checked_range("search.ranges", key, given, params, task)
+    if checked.low is None or checked.high is None or checked.scale is None:
+        return Choice(key, checked.choices or [])
+    if natural_scale(key) not in (None, checked.scale):
+        raise GradbookError(
+            f"params.yaml: search.ranges: {key} must be searched on the {natural_scale(key)} scale: on a "
+            f"{checked.scale} one, nearly all trials fall in one order of magnitude. Remove its `scale`."
         )
-    scale = required or given.scale or ("log" if low > 0 and high / low >= 10 else "linear")
-    if scale == "log" and low <= 0:
-        raise refuse("is on a log scale, so its low must be above 0.")
-    if scale == "log_complement" and high >= 1:
-        raise refuse("is on a log scale for 1 - value, so its high must be below 1.")
-    is_whole = not any(isinstance(value, float) for value in (low, high, value_at(params, key)))
-    return Span(key, low, high, scale, is_whole)
+    return Span(key, checked.low, checked.high, checked.scale)
 
 
 def _rounded(value: float) -> float:

@@ -1,15 +1,14 @@
 """A worker takes whichever job is free until none is left: the trials, then the finalists' reruns."""
 
-import contextlib
 import dataclasses
 import logging
 import time
-from collections.abc import Iterator
 
 import optuna
 
 from gradbook.errors import GradbookError
 from gradbook.training.hardware import choose_hardware
+from gradbook.workflows.quiet import without_epoch_lines
 from gradbook.workflows.search.ledger import Ledger, Result
 from gradbook.workflows.search.plan import Books, Plan, study_name
 from gradbook.workflows.search.sampling import sampler_for
@@ -24,7 +23,7 @@ POLL_SECONDS = 1.0
 
 def work(plan: Plan) -> None:
     logger.info("Training on %s.", choose_hardware(plan.params.train))
-    with open_storage(plan.folder) as storage, _without_epoch_lines():
+    with open_storage(plan.folder) as storage, without_epoch_lines():
         Worker(plan, Books(plan, storage)).run()
 
 
@@ -86,16 +85,3 @@ class Worker:
 def _first_free(ledger: Ledger, jobs: list[str]) -> str | None:
     taken = ledger.taken()
     return next((job for job in jobs if job not in taken), None)
-
-
-@contextlib.contextmanager
-def _without_epoch_lines() -> Iterator[None]:
-    loggers = [logging.getLogger(name) for name in ("gradbook.training", "gradbook.workflows.fitting")]
-    levels = [each.level for each in loggers]
-    for each in loggers:
-        each.setLevel(logging.WARNING)
-    try:
-        yield
-    finally:
-        for each, level in zip(loggers, levels, strict=True):
-            each.setLevel(level)

@@ -31,6 +31,12 @@ class Arm:
         assert self.params.study
         return self.params.study
 
+    @property
+    def variants(self) -> list[Params]:
+        """Its params, and those under each choice of `tune`, which may name other modules of the user's."""
+        choices = [{key: each} for key, given in self.study.tune.items() for each in given.choices or ()]
+        return [self.params, *(changed(self.params, choice, self.name) for choice in choices)]
+
 
 def arms_of(params: Params) -> list[Arm]:
     if params.study is None:
@@ -41,8 +47,8 @@ def arms_of(params: Params) -> list[Arm]:
         for value, point in points or [(None, {})]:
             name = f"{family} @ {value}" if point else family
             arms.append(Arm(name, family, value, changed(params, dict(_dotted(changes)) | point, name)))
-    for arm in arms:
-        _refuse_shared(arm.study.tune, arm.name)
+    if any(arm.params.train.continue_from for arm in arms):
+        raise GradbookError("params.yaml: a study trains each seed afresh. Remove train.continue_from.")
     return arms
 
 

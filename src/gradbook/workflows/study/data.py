@@ -27,7 +27,7 @@ class ArmData(Prepared):
         folder = study_folder(project) / f"data-{hashlib.sha256(settings.encode()).hexdigest()[:12]}"
         super().__init__(prepare_apart(Project(project.root, params), folder).folder)
         assert params.study
-        self._noise = params.study.label_noise
+        self.params, self._noise = params, params.study.label_noise
         self.task: Task = load_task(params.task, self.summary["preprocessing"])
         self._classes = [target for target in self.task.preprocessing.targets if target.kind == "class"]
         if self._noise and not self._classes:
@@ -53,9 +53,9 @@ class ArmData(Prepared):
 class BaselineData(Prepared):
     """Train is cut to `train.examples`, which the `baseline` stage would not heed."""
 
-    def __init__(self, data: ArmData, params: Params) -> None:
+    def __init__(self, data: ArmData) -> None:
         super().__init__(data.folder)
-        self.summary, self._train = data.summary, dict(training_arrays(params, data))
+        self.summary, self._train = data.summary, dict(training_arrays(data.params, data))
 
     def arrays(self, split: str) -> dict[str, np.ndarray]:
         return self._train if split == "train" else super().arrays(split)

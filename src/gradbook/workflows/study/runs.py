@@ -34,50 +34,63 @@ class Outcome:
 
 
 class Runs:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, arms: Sequence[ArmData]) -> None:
         self._folder = folder
+        self._begun = {data: training_fingerprint(data.params, data) for data in arms}
+        self._own_code = [Path(__file__).with_name(name).read_bytes() for name in ("runs.py", "data.py")]
         self._studies: dict[Any, Any] = {}
 
     def of(self, params: Params, data: ArmData, seeds: Sequence[int]) -> list[Outcome]:
         """`seeds` are consecutive. Those that are missing train through one trace."""
-        files = {seed: Checkpoint(self._folder / f"{_name(params, data, seed)}.npz") for seed in seeds}
+        name = self._name(params, data)
+        files = {seed: Checkpoint(self._folder / f"{name}-{seed}.npz") for seed in seeds}
         while missing := [seed for seed in seeds if not files[seed].path.exists()]:
             stretch = [seed for offset, seed in enumerate(missing) if seed == missing[0] + offset]
-            for seed, outcome in zip(stretch, self._train(params, data, stretch), strict=True):
+            self._require_same_code(data)
+            for seed, outcome in zip(stretch, self._train(params, data, name, stretch), strict=True):
                 files[seed].write(vars(outcome))
             shutil.rmtree(self._folder / "checkpoints", ignore_errors=True)
         return [Outcome(**unpack(files[seed].read())) for seed in seeds]
 
-    def baseline(self, params: Params, data: ArmData) -> Outcome:
+    def baseline(self, name: str, data: ArmData) -> Outcome:
+        params = data.params
         assert params.study
-        assert params.study.baseline
-        diagnostics, key = (
-            data.task.diagnostics(params),
-            (data.folder, params.train.examples, params.study.label_noise),
-        )
-        file = Checkpoint(self._folder / f"{_name(params, data, 0)}.npz")
+        file = Checkpoint(self._folder / f"{self._name(params, data)}.npz")
         if not file.path.exists():
+            self._require_same_code(data)
+            diagnostics = data.task.diagnostics(params)
+            key = (data.folder, params.train.examples, params.study.label_noise)
             if key not in self._studies:  # it fits all the baselines at once
-                self._studies[key] = diagnostics.study(BaselineData(data, params))
-            fitted, name = (
-                diagnostics.baselines(self._studies[key], data.arrays("dev")),
-                params.study.baseline,
-            )
+                self._studies[key] = diagnostics.study(BaselineData(data))
+            fitted = diagnostics.baselines(self._studies[key], data.arrays("dev"))
             if name not in fitted:
                 raise GradbookError(f'study.baseline is "{name}". {suggestion(name, fitted)}')
             file.write(vars(Outcome(dict(fitted[name]))))
         return Outcome(**unpack(file.read()))
 
-    def _train(self, params: Params, data: ArmData, seeds: Sequence[int]) -> Iterator[Outcome]:
+    def _name(self, params: Params, data: ArmData) -> str:
+        """Of all but the seed that decides an outcome, and of nothing else: other arms leave it alone."""
+        assert params.study
+        training = training_fingerprint(with_changes(params, {"seed": 0, "train.runs": 1}), data)
+        causes = (training, params.study.baseline, str(choose_hardware(params.train)), self._own_code)
+        return hashlib.sha256(repr(causes).encode()).hexdigest()[:24]
+
+    def _require_same_code(self, data: ArmData) -> None:
+        """This process keeps the code that it imported, whose results must not be filed under an edit."""
+        if training_fingerprint(data.params, data) != self._begun[data]:
+            raise GradbookError("the training code changed while the study was running. Run it again.")
+
+    def _train(self, params: Params, data: ArmData, name: str, seeds: Sequence[int]) -> Iterator[Outcome]:
         params = with_changes(params, {"seed": seeds[0], "train.runs": len(seeds)})
-        scratch = self._folder / "checkpoints" / training_fingerprint(params, data)
+        scratch = self._folder / "checkpoints" / f"{name}-{seeds[0]}"
         try:
             trained = fit_runs(params, data, scratch)
         except DivergedError:
             if len(seeds) == 1:
                 yield Outcome()
             else:  # which of them would have lasted is yet to be seen
-                yield from (outcome for seed in seeds for outcome in self._train(params, data, [seed]))
+                for seed in seeds:
+                    yield from self._train(params, data, name, [seed])
             return
         task, model, train = data.task, trained.model, training_arrays(params, data)
         train = take_rows(train, task.scored_rows(train))
@@ -102,16 +115,3 @@ def _weights(model: keras.Model) -> dict[str, float]:
         "zeros": float(sum((kernel == 0).sum() for kernel in kernels) / count),
         "weight_norm": math.sqrt(sum(np.square(kernel, dtype="float64").sum() for kernel in kernels)),
     }
-
-
-def _name(params: Params, data: ArmData, seed: int) -> str:
-    """Of all that decides a seed's outcome, and of nothing else: other arms leave it alone."""
-    assert params.study
-    alone = training_fingerprint(with_changes(params, {"seed": seed, "train.runs": 1}), data)
-    causes = (
-        alone,
-        params.study.baseline,
-        str(choose_hardware(params.train)),
-        Path(__file__).read_text("utf-8"),
-    )
-    return hashlib.sha256(repr(causes).encode()).hexdigest()[:24]

@@ -14,15 +14,14 @@ from gradbook.errors import GradbookError
 from gradbook.params.study import Expectation
 from gradbook.report.study_figure import save_figure
 from gradbook.report.study_tables import FORMAT_VERSION, csv_table, terminal_lines
-from gradbook.training import progress
 from gradbook.training.hardware import choose_hardware
-from gradbook.workflows import fitting
 from gradbook.workflows.project import Layout, Project, write_json
+from gradbook.workflows.quiet import without_epoch_lines
 from gradbook.workflows.study.arms import Arm, arms_of, expectations, in_arm
 from gradbook.workflows.study.data import ArmData, study_folder
 from gradbook.workflows.study.measures import Finished, kernel_gradients
 from gradbook.workflows.study.runs import Runs
-from gradbook.workflows.study.tuning import tuned_outcomes
+from gradbook.workflows.study.tuning import tuned_outcomes, tuned_ranges
 
 logger = logging.getLogger(__name__)
 
@@ -34,11 +33,11 @@ def run_study(project: Project, out: Layout) -> None:
     metric = data[0].task.metric(project.params)[0]
     names = dict.fromkeys([metric, *(each.measure or metric for each in expected)])
 
-    runs, finished = Runs(study_folder(project)), []
+    runs, finished = Runs(study_folder(project), data), []
     measured: dict[str, dict[str, Measured]] = {}
     for number, (arm, own) in enumerate(zip(arms, data, strict=True), start=1):
         logger.info(f"Arm {number} of {len(arms)}: {arm.name}")
-        with _about(arm), _quietly():
+        with _about(arm), without_epoch_lines():
             finished.append(Finished(arm, own, *tuned_outcomes(arm, own, runs)))
         # A baseline has only dev scores, unless an expectation insists.
         asked = {each.measure for each in expected if arm.name in (each.arm, *each.others)}
@@ -71,6 +70,7 @@ def _checked_data(project: Project, arms: list[Arm]) -> list[ArmData]:
         with _about(arm):
             data.append(ArmData(project, arm.params))
             data[-1].task.validate(arm.params)
+            tuned_ranges(arm, data[-1])
             if len({each.summary["splits"]["dev"]["fingerprint"] for each in data}) > 1:
                 raise GradbookError(f'dev is not that of "{arms[0].name}", so the two cannot be compared.')
     return data
@@ -144,16 +144,3 @@ def _about(arm: Arm) -> Iterator[None]:
         yield
     except GradbookError as error:
         raise (error if f'arm "{arm.name}"' in str(error) else in_arm(arm.name, error)) from None
-
-
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """Dozens of fits would each print every epoch."""
-    levels = {each: each.level for each in (progress.logger, fitting.logger)}
-    try:
-        for each in levels:
-            each.setLevel(logging.WARNING)
-        yield
-    finally:
-        for each, level in levels.items():
-            each.setLevel(level)

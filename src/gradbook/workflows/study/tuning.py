@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gradbook.params.search import Range
+from gradbook.workflows.ranges import checked_range
 from gradbook.workflows.study.arms import Arm, changed
 from gradbook.workflows.study.data import ArmData
 from gradbook.workflows.study.runs import Outcome, Runs
@@ -19,9 +20,9 @@ def tuned_outcomes(arm: Arm, data: ArmData, runs: Runs) -> tuple[list[Outcome], 
     """Each seed's outcome, and the settings chosen: once for a grid, and per seed for a random search."""
     study, params = arm.study, arm.params
     if study.baseline:
-        return [runs.baseline(params, data)], []
+        return [runs.baseline(study.baseline, data)], []
     seeds = range(params.seed, params.seed + study.seeds)
-    if not study.tune:
+    if not (ranges := tuned_ranges(arm, data)):
         return runs.of(params, data, seeds), []
 
     def best(candidates: list[dict[str, Any]], seed: int) -> dict[str, Any]:
@@ -33,14 +34,19 @@ def tuned_outcomes(arm: Arm, data: ArmData, runs: Runs) -> tuple[list[Outcome], 
 
         return max(candidates, key=score)
 
-    if all(each.choices for each in study.tune.values()):
-        grid = itertools.product(*(each.choices or () for each in study.tune.values()))
-        chosen = best([dict(zip(study.tune, values, strict=True)) for values in grid], params.seed)
+    if all(each.choices for each in ranges.values()):
+        grid = itertools.product(*(each.choices or () for each in ranges.values()))
+        chosen = best([dict(zip(ranges, values, strict=True)) for values in grid], params.seed)
         return runs.of(changed(params, chosen, arm.name), data, seeds), [chosen]
     # The luck of the draws is part of a random search, so each seed has its own.
-    picks = [best(random_settings(study.tune, study.trials, seed), seed) for seed in seeds]
+    picks = [best(random_settings(ranges, study.trials, seed), seed) for seed in seeds]
     pairs = zip(picks, seeds, strict=True)
     return [runs.of(changed(params, pick, arm.name), data, [seed])[0] for pick, seed in pairs], picks
+
+
+def tuned_ranges(arm: Arm, data: ArmData) -> dict[str, Range]:
+    tune = {} if arm.study.baseline else arm.study.tune
+    return {key: checked_range("study.tune", key, each, arm.params, data.task) for key, each in tune.items()}
 
 
 def random_settings(ranges: Mapping[str, Range], count: int, seed: int) -> list[dict[str, Any]]:
@@ -49,14 +55,13 @@ def random_settings(ranges: Mapping[str, Range], count: int, seed: int) -> list[
 
 
 def _at(span: Range, share: float) -> Any:
-    """Without a scale, a span of positive numbers is drawn from on a log scale."""
-    if span.low is None or span.high is None:
+    low, high = span.low, span.high
+    if low is None or high is None:
         assert span.choices
         return span.choices[int(share * len(span.choices))]
     if span.scale == "log_complement":
-        return 1 - float(f"{(1 - span.low) * ((1 - span.high) / (1 - span.low)) ** share:.2g}")
-    is_log = span.scale != "linear" and span.low > 0
-    value = (
-        span.low * (span.high / span.low) ** share if is_log else span.low + share * (span.high - span.low)
-    )
-    return round(value) if isinstance(span.low, int) and isinstance(span.high, int) else float(f"{value:.2g}")
+        value = round(1 - float(f"{(1 - low) * ((1 - high) / (1 - low)) ** share:.2g}"), 12)
+    else:
+        value = low * (high / low) ** share if span.scale == "log" else low + share * (high - low)
+        value = round(value) if isinstance(low, int) else float(f"{value:.2g}")
+    return min(max(value, low), high)
