@@ -1,7 +1,7 @@
 import datetime
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,9 +14,9 @@ quick = settings(derandomize=True, database=None, max_examples=20, deadline=None
 @quick
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=20))
 def test_floats_come_back_to_the_last_bit_under_either_mark(numbers):
-    written = pd.Series(map(repr, numbers))
-    assert read_numbers(written)["."].tolist() == numbers
-    assert read_numbers(written.str.replace(".", ","))[","].tolist() == numbers
+    written = list(map(repr, numbers))
+    assert read_numbers(pa.array(written))["."].tolist() == numbers
+    assert read_numbers(pa.array([text.replace(".", ",") for text in written]))[","].tolist() == numbers
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_floats_come_back_to_the_last_bit_under_either_mark(numbers):
     ],
 )
 def test_spellings_of_numbers(text, point, comma):
-    readings = read_numbers(pd.Series([text]))
+    readings = read_numbers(pa.array([text]))
     np.testing.assert_equal([readings["."][0], readings[","][0]], np.array([point, comma], float))
 
 
@@ -48,11 +48,11 @@ def test_spellings_of_dates(day):
     shared = ["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d %b %Y", "%B %d, %Y", "%Y-%m-%dT00:00:00Z"]
     layouts = {"day_first": ["%d/%m/%Y", "%d.%m.%y"], "month_first": ["%m/%d/%Y", "%m-%d-%y 12:00 AM"]}
     for order, own in layouts.items():
-        readings = read_dates(pd.Series([day.strftime(layout) for layout in shared + own]))
+        readings = read_dates(pa.array([day.strftime(layout) for layout in shared + own]))
         assert (readings[order] == np.datetime64(day)).all()
 
 
 def test_an_impossible_date_is_not_mended():
-    readings = read_dates(pd.Series(["2024-13-01", "31/02/2024", "13/01/2024", "soon"]))
+    readings = read_dates(pa.array(["2024-13-01", "31/02/2024", "13/01/2024", "soon"]))
     assert np.isnat(readings["month_first"]).all()
     assert np.isnat(readings["day_first"]).tolist() == [True, True, False, True]

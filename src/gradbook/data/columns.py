@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gradbook.data.limits import MAX_TEXT_CHARACTERS
-from gradbook.data.media_files import SUFFIXES, list_files
+from gradbook.data.media_files import SUFFIXES
 from gradbook.data.naming import words_in
 from gradbook.data.sheets import Sheet
-from gradbook.data.spellings import looks_like_date, read_dates, read_numbers
+from gradbook.data.spellings import looks_like_date, matches, read_dates, read_numbers
 from gradbook.errors import GradbookError
 from gradbook.params.data import DataParams
 
@@ -38,6 +38,7 @@ _NO_VALUE = (
 )
 _ID_WORDS = {"id", "uuid", "guid", "idx", "unnamed", "rowid", "rownames"}
 _CODE_WORDS = {"id", "zip", "zipcode", "postcode", "postal", "code"}
+_COMBINING = "[\u0300-\u036f\u1100-\u11ff\u3099\u309a]"  # accents and jamo that macOS writes apart
 _SAMPLE = 2000  # distinct values that decide a kind
 
 
@@ -46,11 +47,16 @@ class Column:
 
     def __init__(self, sheet: Sheet, name: str, data: DataParams) -> None:
         self.sheet, self.name, self.data = sheet, name, data
-        cells = sheet.text(name).cast(pa.large_string()).combine_chunks().dictionary_encode()
+        cells = sheet.text(name).dictionary_encode()
         self.codes = cells.indices.to_numpy()  # each row's position in `values`
-        self.values = pd.Series(cells.dictionary.to_pandas(), dtype="str")
-        self.counts = np.bincount(self.codes, minlength=len(self.values))
+        self._cells, self._lower = cells.dictionary, pc.utf8_lower(cells.dictionary)
+        self.counts = np.bincount(self.codes, minlength=len(self._cells))
         self.missing = self._among(["", *data.missing])
+        self._readings: dict[str, dict[str, np.ndarray]] = {}
+
+    @cached_property
+    def values(self) -> pd.Series:
+        return pd.Series(self._cells, dtype="str")
 
     def infer(self) -> tuple[str, str]:
         """The kind of an input; and, if it is to be left out, the reason."""
@@ -90,10 +96,11 @@ class Column:
 
         # 0 and 1 alone are read as numbers, since a count may reach 2 later.
         if len(values) <= 8 and values.str.isalpha().any():
-            truth = _plain(values).str.lower().map(_TRUTH)
-            if truth.notna().all() and (truth.nunique() == 2 or values.str.len().min() > 1):
+            truth = _truths(self._lower.take(self._sample))
+            if not np.isnan(truth).any() and (np.ptp(truth) or values.str.len().min() > 1):
                 return "boolean"
-        if mostly(np.any([~np.isnan(numbers) for numbers in read_numbers(values).values()], axis=0)):
+        numbers = read_numbers(self._cells.take(self._sample))
+        if mostly(~np.isnan(list(numbers.values())).all(axis=0)):
             return "category" if self._is_padded_code(values) else "number"
         if mostly(looks_like_date(values)):
             return "date"
@@ -109,7 +116,11 @@ class Column:
 
     def readings(self, kind: str) -> Mapping[str, np.ndarray]:
         """What each value of a number or date column means under each convention."""
-        return self._number_readings if kind == "number" else self._date_readings
+        if kind not in self._readings:  # no cached_property, whose lock in Python 3.11 lets one thread work
+            self._readings[kind] = (read_numbers if kind == "number" else read_dates)(
+                self._without(self.missing)
+            )
+        return self._readings[kind]
 
     def convention_shown(self, kind: str) -> str | None:
         """The decimal mark, or order of day and month, that more of the values fit."""
@@ -125,17 +136,20 @@ class Column:
     def read(self, kind: str, convention: str | None = None) -> pd.Series:
         """One value per row, as `Examples.table` holds that kind."""
         if kind in ("number", "date", "boolean"):
-            return pd.Series(self._parsed(kind, convention)[self.codes])
-        missing = self.missing & (self.values != "").to_numpy() if kind == "labels" else self.missing
-        values = (
-            self.values.mask(missing).str.normalize("NFC") if self._has_accents else self.values.mask(missing)
-        )
+            return pd.Series(self._parsed(kind, convention)[self.codes], copy=False)
+        cells = self._without(self.missing & ~self._among([""]) if kind == "labels" else self.missing)
+        if matches(cells, _COMBINING).any():
+            cells = pa.array(pd.Series(cells, dtype="str").str.normalize("NFC"))
         if kind in ("category", "labels"):
-            codes, labels = _plain(values).factorize()
-            return pd.Series(pd.Categorical.from_codes(codes[self.codes], labels))
-        if kind == "text" and (lengths := values.str.len()).max() > MAX_TEXT_CHARACTERS:
-            self.refuse(lengths.argmax(), f"longer than the limit of {MAX_TEXT_CHARACTERS:,} characters.")
-        return values.take(self.codes).reset_index(drop=True)
+            labels = _plain(cells).dictionary_encode()
+            codes = labels.indices.fill_null(-1) if labels.null_count else labels.indices
+            categories = pd.CategoricalDtype(labels.dictionary.to_pylist())
+            return pd.Series(
+                pd.Categorical.from_codes(codes.to_numpy()[self.codes], dtype=categories), copy=False
+            )
+        if kind == "text" and (long := pc.utf8_length(self._cells).to_numpy() > MAX_TEXT_CHARACTERS).any():
+            self.refuse(long.argmax(), f"longer than the limit of {MAX_TEXT_CHARACTERS:,} characters.")
+        return pd.Series(cells.take(self.codes), dtype="str")
 
     def is_readable(self, kind: str) -> bool:
         """Whether every value reads as `kind`, in one way only."""
@@ -152,25 +166,6 @@ class Column:
         repeats = len(values) <= min(most, self.counts[~self.missing].sum() / 3)
         return len(values) <= 2 or (repeats and not np.any(values % 1))
 
-    def files(self) -> np.ndarray:
-        """The file that each row names, or None. Paths start at the table, at `data.media`, or here."""
-        bases = [self.sheet.folder, *([Path(self.data.media)] if self.data.media else []), Path()]
-        found = np.full(len(self.values), None)
-        for at, value in self.values[~self.missing].items():
-            path = Path(value.replace("\\", "/"))
-            matches = next(([base / path] for base in bases if (base / path).is_file()), None)
-            tail = tuple(part for part in path.parts if part != "..")
-            matches = matches or [
-                file
-                for file in self._files_by_name.get(path.name, [])
-                if file.resolve().parts[-len(tail) :] == tail
-            ]
-            if len(matches) != 1:
-                problem = f"{len(matches)} files have that name" if matches else "there is no such file"
-                self.refuse(at, f"but {problem}. Give its path from the table's folder, or set data.media.")
-            found[at] = matches[0]
-        return found[self.codes]
-
     def refuse(self, position: Any, problem: str) -> NoReturn:
         row = self.sheet.rows[np.argmax(self.codes == position)]
         value = self.values.iat[position]
@@ -179,11 +174,12 @@ class Column:
 
     def _parsed(self, kind: str, convention: str | None) -> np.ndarray:
         if kind == "boolean":
-            parsed = _plain(self.values).str.lower().map(_TRUTH).to_numpy(np.float64, copy=True)
+            parsed = _truths(self._lower)
         else:
             readings = self.readings(kind)
             parsed = readings[convention or next(iter(readings))].copy()
-        if (wrong := pd.isna(parsed) & ~self._blank).any():
+        wrong = pd.isna(parsed) & ~self.missing
+        if wrong.any() and (wrong := wrong & ~self._blank).any():
             plural = {"number": "numbers", "date": "dates", "boolean": "true or false"}[kind]
             others = "the other rows are" if pd.notna(parsed).any() else "that column must hold"
             self.refuse(
@@ -195,15 +191,15 @@ class Column:
         return parsed
 
     def _among(self, markers: Any) -> np.ndarray:
-        return self._lower.isin([marker.lower() for marker in markers]).to_numpy(bool)
+        lower = pa.array([marker.lower() for marker in markers], self._lower.type)
+        return pc.is_in(self._lower, lower).to_numpy(zero_copy_only=False)
 
-    @cached_property
-    def _lower(self) -> pd.Series:
-        return self.values.str.lower()
+    def _without(self, gaps: np.ndarray) -> pa.Array:
+        return self._cells.take(pa.array(np.arange(len(gaps)), mask=gaps)) if gaps.any() else self._cells
 
     def _counts_rows(self) -> bool:
         """Whether distinct whole numbers run in order, or fill a range, with few gaps."""
-        numbers = self._number_readings["."][~self.missing]
+        numbers = self.readings("number")["."][~self.missing]
         density = len(numbers) / (np.ptp(numbers) + 1)
         return bool(density == 1 or (density > 0.5 and np.all(np.diff(numbers) > 0)))
 
@@ -221,33 +217,19 @@ class Column:
         known = np.flatnonzero(~self._blank)
         return known[:: max(1, len(known) // _SAMPLE)]
 
-    @cached_property
+    @property
     def _numbers(self) -> np.ndarray:
-        numbers = self._number_readings[self.convention_shown("number") or "."]
+        numbers = self.readings("number")[self.convention_shown("number") or "."]
         return numbers[~np.isnan(numbers)]
 
-    @cached_property
-    def _number_readings(self) -> dict[str, np.ndarray]:
-        readings = read_numbers(self.values.mask(self.missing, "0"))
-        return {mark: np.where(self.missing, np.nan, numbers) for mark, numbers in readings.items()}
 
-    @cached_property
-    def _date_readings(self) -> dict[str, np.ndarray]:
-        return read_dates(self.values)
-
-    @cached_property
-    def _has_accents(self) -> bool:
-        return bool(self.values.str.contains("[\u0300-\u036f\u1100-\u11ff\u3099\u309a]").any())
-
-    @cached_property
-    def _files_by_name(self) -> dict[str, list[Path]]:
-        """Tables often give only the end of a path, for a file in some folder beside them."""
-        files: dict[str, list[Path]] = {}
-        for path in list_files(Path(self.data.media or self.sheet.folder)):
-            files.setdefault(path.name, []).append(path)
-        return files
-
-
-def _plain(values: pd.Series) -> pd.Series:
+def _plain(cells: pa.Array) -> pa.Array:
     """`3.0` is `3`: pandas writes whole numbers so in a column that has gaps."""
-    return values.str.replace(r"^(-?[0-9]+)[.,]0{1,2}$", r"\1", regex=True)
+    return pc.replace_substring_regex(cells, r"^(-?[0-9]+)[.,]0{1,2}$", r"\1")
+
+
+def _truths(lower: pa.Array) -> np.ndarray:
+    """1, 0, or NaN for a value that is neither true nor false."""
+    return np.append(list(_TRUTH.values()), np.nan)[
+        pc.index_in(_plain(lower), pa.array(_TRUTH, lower.type)).fill_null(-1)
+    ]

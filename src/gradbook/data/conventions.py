@@ -1,15 +1,17 @@
 """Reading a sheet's columns under the decimal mark and date order that the sheet itself shows."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gradbook.data.columns import Column
 from gradbook.data.examples import MEDIA_KINDS
-from gradbook.data.parallel import parallel_map
+from gradbook.data.named_files import named_files
+from gradbook.data.parallel import map_columns
 from gradbook.data.sheets import Sheet
 from gradbook.params.data import DataParams
 
@@ -24,7 +26,7 @@ _ADVICE = {
 @dataclass(frozen=True)
 class Contents:
     kinds: dict[str, str]
-    values: dict[str, pd.Series]
+    values: dict[str, pd.Series | np.ndarray]
     files: dict[str, np.ndarray]  # of the image and audio columns
     conventions: dict[str, str]  # `data` keys, as the sheet shows them
 
@@ -39,14 +41,12 @@ def read_columns(
         column = Column(sheet, name, data)
         kind = kind_of(column)
         if kind in MEDIA_KINDS:
-            files[name] = column.files()
+            files[name] = named_files(column)
         shown = column.convention_shown(kind) if kind in _KEYS else None
         undecided = kind in _KEYS and not shown and column.ambiguity(kind) is not None
         return kind, shown, column if undecided else column.read(kind, shown)
 
-    results = dict(
-        zip(names := list(names), parallel_map(first_pass, names, 150 * len(sheet.rows) + 1), strict=True)
-    )
+    results = dict(zip(names := list(names), map_columns(first_pass, names, len(sheet.rows)), strict=True))
     conventions = {}
     for kind, key in _KEYS.items():
         if len(shown := {found for other, found, _ in results.values() if other == kind and found}) == 1:
@@ -58,6 +58,23 @@ def read_columns(
         values[name] = read
     kinds = {name: kind for name, (kind, _, _) in results.items()}
     return Contents(kinds, values, {name: files[name] for name in names if name in files}, conventions)
+
+
+def read_known_columns(sheet: Sheet, kinds: Mapping[str, str], data: DataParams) -> Contents:
+    """`read_columns` where the kinds are settled, so that numbers held as numbers need no spelling out."""
+    typed = {}
+    if not any(map(str.isdigit, "".join(data.missing))):  # or -999 may stand for a gap
+        for name, kind in kinds.items():
+            cells = sheet.columns[name]
+            # Not float32, whose 0.1 is to be the 0.1 of a text file.
+            if kind == "number" and (cells.type == pa.float64() or pa.types.is_integer(cells.type)):
+                numbers = np.array(cells, np.float64)
+                if not np.isinf(numbers).any():
+                    typed[name] = numbers
+    rest = [name for name in kinds if name not in typed]
+    contents = read_columns(sheet, rest, lambda column: kinds[column.name], data)
+    values = typed | contents.values
+    return replace(contents, kinds=dict(kinds), values={name: values[name] for name in kinds})
 
 
 def _settle(column: Column, kind: str, shown_elsewhere: str | None, data: DataParams) -> str:

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gradbook.data.decoding import GZIP_SUFFIXES
 from gradbook.data.examples import Examples, Note, make_places
 from gradbook.data.lines import read_text
 from gradbook.data.media_files import list_files, media_kind, skipped_note
 from gradbook.data.naming import split_named, splits_named
-from gradbook.data.records import GZIP_SUFFIXES
 from gradbook.errors import GradbookError
 from gradbook.params import Params
 

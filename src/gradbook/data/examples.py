@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypedDict
@@ -52,6 +53,8 @@ class Examples:
         return len(self.places if self.selection is None else self.selection)
 
     def take(self, rows: np.ndarray | slice) -> Examples:
+        if isinstance(rows, slice) and range(len(self))[rows] == range(len(self)):
+            return self
         current = np.arange(len(self)) if self.selection is None else self.selection
         return replace(self, selection=current[rows])
 
@@ -77,13 +80,27 @@ class Examples:
         return replace(self, notes=(*self.notes, *notes))
 
     def _selected(self, values: pd.Series) -> pd.Series:
-        return values if self.selection is None else values.take(self.selection).reset_index(drop=True)
+        if self.selection is None:
+            return values
+        return pd.Series(values.array.take(self.selection), dtype=values.dtype, name=values.name, copy=False)
 
 
 def make_places(file: Any, row: Any, split: Any = "", source: str = "main") -> pd.DataFrame:
     """`Examples.places`. One of `file` and `row` has a value per example."""
-    places = pd.DataFrame({"file": file, "row": row, "split": split, "source": source})
-    return places.astype({"file": "category", "row": "int64", "split": "category", "source": "category"})
+    count = len(row if isinstance(file, str) else file)
+
+    def categories(values: Any) -> pd.Categorical:
+        if isinstance(values, str):
+            return pd.Categorical.from_codes(np.zeros(count, np.int8), dtype=_only_category(values))
+        return pd.Categorical(values)
+
+    places = {"file": categories(file), "row": np.full(count, row, np.int64)}
+    return pd.DataFrame(places | {"split": categories(split), "source": categories(source)}, copy=False)
+
+
+@functools.lru_cache
+def _only_category(value: str) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype([value])
 
 
 def as_objects(items: Any) -> np.ndarray:

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gradbook.data.decoding import open_text
 from gradbook.data.examples import Examples, as_objects, make_places
 from gradbook.data.limits import MAX_TEXT_CHARACTERS
 from gradbook.data.media_files import media_kind, skipped_note
 from gradbook.data.naming import says_unlabelled, split_named
 from gradbook.data.parallel import parallel_map
-from gradbook.data.records import detect_encoding, read_lines
 from gradbook.errors import GradbookError
 
 Folder = tuple[str, ...]
@@ -77,11 +77,9 @@ def read_files(
 
 
 def _read_text(path: Path, encoding: str | None) -> str:
-    is_huge = path.stat().st_size > 4 * MAX_TEXT_CHARACTERS
-    if (
-        is_huge
-        or len(text := "".join(read_lines(path, detect_encoding(path, encoding)))) > MAX_TEXT_CHARACTERS
-    ):
+    with open_text(path, encoding) as file:
+        text = file.read(MAX_TEXT_CHARACTERS + 1)
+    if len(text) > MAX_TEXT_CHARACTERS:
         raise GradbookError(f"{path} is longer than the limit of {MAX_TEXT_CHARACTERS:,} characters.")
     return text.strip()
 

@@ -28,10 +28,11 @@ def hash_values(values: pd.Series) -> np.ndarray:
     if values.dtype.kind == "M":
         return mix(values.to_numpy("datetime64[us]").view(np.uint64), 0)
     codes, distinct = pd.factorize(values)
-    hashes = np.fromiter((_digest(value.encode()) for value in distinct), np.uint64, len(distinct))
+    distinct = distinct.astype("str")
+    hashes = np.fromiter((_digest(value.encode()) for value in distinct.tolist()), np.uint64, len(distinct))
     # Numerals hash as numbers, so that retyping a column from number to category moves no row.
-    numeral = np.asarray(distinct.astype("str").str.fullmatch(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?"), bool)
-    hashes[numeral] = hash_values(pd.Series([float(value) for value in distinct[numeral]], dtype=float))
+    numeral = np.asarray(distinct.str.fullmatch(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?"), bool)
+    hashes[numeral] = hash_values(pd.Series(list(map(float, distinct[numeral].tolist())), dtype=float))
     return np.append(hashes, np.uint64(0))[codes]  # a missing value has the code -1
 
 

@@ -1,20 +1,15 @@
 """A text file, gzipped or not and in any encoding, as one text or as lines."""
 
-import gzip
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from gradbook.data.records import detect_encoding, read_lines
-from gradbook.errors import GradbookError
+from gradbook.data.decoding import open_text
 
 
 def stream_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Pieces that end after each LF, CRLF or CR, which they keep. `encoding` is `data.encoding`."""
-    try:
-        yield from read_lines(path, detect_encoding(path, encoding))
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise GradbookError(f"{path} is not a whole gzip file ({error}). Copy it again.") from error
+    with open_text(path, encoding) as file:
+        yield from file
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:

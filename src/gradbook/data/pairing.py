@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from gradbook.data.examples import Note
+from gradbook.data.lines import stream_lines
 from gradbook.data.media_files import media_kind
 from gradbook.data.naming import split_named
-from gradbook.data.records import detect_encoding, read_lines
 from gradbook.errors import GradbookError
 
 _NEARNESS_TO_TEST = ("train", "dev", "test")
@@ -203,7 +203,7 @@ def _read_lists(images: Sequence[Path], lists: Sequence[Path], encoding: str | N
     """An image that is on two lists, as on `trainval.txt` and `val.txt`, goes to the one nearer to test."""
     index, listed = ImageIndex(images), {}
     for path in sorted(lists, key=lambda path: _NEARNESS_TO_TEST.index(_listed_split(path))):
-        for line in filter(None, map(str.strip, read_lines(path, detect_encoding(path, encoding)))):
+        for line in filter(None, map(str.strip, stream_lines(path, encoding))):
             found = index.find(line) or index.find(line.split()[0])  # a label's path may follow
             if found:  # VOC2007 and VOC2012 may lie side by side, each with its lists
                 nearest = max(found, key=lambda image: folder_likeness(image.parent, path.parent))

@@ -7,6 +7,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 WORKING_BYTES = 600 * 2**20
+LONG_COLUMN = 10_000  # rows; the work on a shorter one is mostly Python's, which threads only slow down
 
 
 def parallel_map(
@@ -20,8 +21,16 @@ def parallel_map(
 
     items = list(items)
     cores = min(pyarrow.cpu_count(), max(2, WORKING_BYTES // item_bytes))
+    if min(cores, len(items)) <= 1:
+        return [function(item) for item in items]
     size = max(1, min(32, len(items) // (4 * cores)))  # a future per item would cost more than a small item
     batches = [items[start : start + size] for start in range(0, len(items), size)]
     with ThreadPoolExecutor(cores) as pool:
         results = pool.map(lambda batch: [function(item) for item in batch], batches)
         return [result for batch in results for result in batch]
+
+
+def map_columns(function: Callable[[Item], Result], columns: Iterable[Item], rows: int) -> list[Result]:
+    if rows < LONG_COLUMN:
+        return [function(column) for column in columns]
+    return parallel_map(function, columns, 150 * rows)

@@ -2,64 +2,24 @@
 
 import csv
 import datetime
-import gzip
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, TextIO
 
+from gradbook.data.decoding import open_bytes
 from gradbook.errors import GradbookError, suggestion
 
 SNIFFED_CHARACTERS = 30_000
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-GZIP_SUFFIXES = (".gz", ".dz")
 
 
-def open_bytes(path: Path) -> IO[bytes]:
-    return gzip.open(path) if path.suffix.lower() in GZIP_SUFFIXES else path.open("rb")  # type: ignore[return-value]
-
-
-def detect_encoding(path: Path, legacy: str | None) -> str:
-    """Unicode is always recognized. `legacy`, if the user names it, is the one other candidate."""
-    import chardet
-
-    with open_bytes(path) as file:
-        content = file.read()
-    candidates: dict[str, Any] = {"encoding_era": chardet.EncodingEra.MODERN_WEB}
-    if legacy:
-        candidates = {"include_encodings": [*_UNICODE, legacy], "no_match_encoding": legacy}
-    try:
-        encoding = chardet.detect(content, max_bytes=len(content) + 1, **candidates)["encoding"]
-    except ValueError as error:
-        raise GradbookError(
-            f'params.yaml: data.encoding is "{legacy}", which is no known encoding.'
-        ) from error
-    if encoding is None:
-        raise GradbookError(f"{path} is not text, nor a table in a format that its extension names.")
-    return encoding
-
-
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    opener: Any = gzip.open if path.suffix.lower() in GZIP_SUFFIXES else open
-    try:
-        with opener(path, "rt", encoding=encoding, newline="") as lines:
-            yield lines.readline().removeprefix("\ufeff")
-            yield from lines
-    except (UnicodeError, LookupError) as error:
-        raise GradbookError(f"{path} cannot be read as {encoding} ({error}). Set data.encoding.") from error
-
-
-def detect_delimiter(path: Path, encoding: str) -> str:
+def detect_delimiter(file: TextIO, path: Path) -> str:
     import clevercsv
 
-    sample, size = [], 0
-    for line in read_lines(path, encoding):
-        sample.append(line.replace("\0", ""))
-        if (size := size + len(line)) > SNIFFED_CHARACTERS:
-            break
+    sample = "".join(file.readlines(SNIFFED_CHARACTERS))[: 2 * SNIFFED_CHARACTERS].replace("\0", "")
     # Spaces part the columns of many published .data files, but only words in a .csv file.
     delimiters = [*",;\t|", *(" " if {".data", ".dat", ".txt"} & set(path.suffixes) else "")]
-    dialect = clevercsv.Sniffer().sniff("".join(sample)[: 2 * SNIFFED_CHARACTERS], delimiters=delimiters)
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=delimiters)
     return (dialect and dialect.delimiter) or ("\t" if ".tsv" in path.suffixes else ",")
 
 

@@ -29,7 +29,8 @@ class Roles:
         names = list(sheet.columns)
         self.targets = _targets(sheet, params, needs_labels)
         self._kinds: dict[str, str] = {
-            find_column(name, names, "data.columns"): kind for name, kind in params.data.columns.items()
+            str(name) if name in sheet.columns else find_column(name, names, "data.columns"): kind
+            for name, kind in params.data.columns.items()
         }
         self._reasons: dict[str, str] = {}
         self._inferred: set[str] = set()

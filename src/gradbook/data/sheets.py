@@ -1,9 +1,7 @@
 """A table from any format, as named columns of text."""
 
 import csv
-import gzip
 import itertools
-import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,9 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gradbook.data import records
+from gradbook.data.decoding import open_bytes, open_text
 from gradbook.data.examples import Note
 from gradbook.data.grid import Grid, read_grid
 from gradbook.data.limits import MAX_COLUMNS
+from gradbook.data.lines import stream_lines
 from gradbook.errors import GradbookError
 from gradbook.params.data import DataParams
 
@@ -42,12 +42,12 @@ class Sheet:
     layout: dict[str, Any] = field(default_factory=dict)  # `data` keys, as found
     notes: tuple[Note, ...] = ()
 
-    def text(self, column: str) -> pa.ChunkedArray:
+    def text(self, column: str) -> pa.Array:
         """Typed columns are spelt as text one at a time, so that one parser serves every format."""
-        values = self.columns[column]
+        values = self.columns[column].cast(pa.large_string())
         if self.delimiter is None:
-            values = pc.utf8_trim_whitespace(pc.fill_null(values.cast(pa.large_string()), ""))
-        return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+            values = pc.utf8_trim_whitespace(values.fill_null("") if values.null_count else values)
+        return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
 
 def unused_keys(path: Path) -> tuple[str, ...]:
@@ -70,23 +70,15 @@ def read_sheet(
     path: Path, name: str, data: DataParams, header: int | str = "auto", known: Collection[str] = ()
 ) -> Sheet:
     """A file of no known format is read as delimited text. `header` and `known` are as in `read_grid`."""
-    try:
-        match _format_to_read(path):
-            case "parquet":
-                sheet = _read_parquet(path, name, data)
-            case "json_lines":
-                sheet = _read_json_lines(path, name, data)
-            case "workbook":
-                rows, chosen, others = records.worksheet_records(path, data.sheet)
-                sheet = _from_grid(read_grid(rows, name, header, known, data.missing), path, name, None)
-                if others:
-                    text = f'{name}: read the worksheet "{chosen}" (data.sheet), and not {", ".join(others)}.'
-                    notes = (*sheet.notes, Note(kind="skipped_sheets", text=text, count=len(others)))
-                    sheet = replace(sheet, layout=sheet.layout | {"sheet": chosen}, notes=notes)
-            case _:
-                sheet = _read_delimited(path, name, data, header, known)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise GradbookError(f"{name} is not a whole gzip file ({error}). Copy it again.") from error
+    match _format_to_read(path):
+        case "parquet":
+            sheet = _read_parquet(path, name, data)
+        case "json_lines":
+            sheet = _read_json_lines(path, name, data)
+        case "workbook":
+            sheet = _read_workbook(path, name, data, header, known)
+        case _:
+            sheet = _read_delimited(path, name, data, header, known)
     if len(sheet.columns) > MAX_COLUMNS:
         raise GradbookError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns.")
     return sheet
@@ -94,39 +86,54 @@ def read_sheet(
 
 def sheet_from_frame(frame: pd.DataFrame, name: str, data: DataParams) -> Sheet:
     def arrow(values: pd.Series) -> Any:
-        if values.dtype == object:
-            cells = values.where(values.notna(), None)
-            return pa.array(
-                [records.cell_text(cell, data.label_separator) for cell in cells], pa.large_string()
-            )
-        return pa.array(values)
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            codes = values.cat.codes.to_numpy()
+            return arrow(pd.Series(values.cat.categories)).take(pa.array(codes, mask=codes < 0))
+        is_plain = values.dtype.kind in "biufMU" or isinstance(values.dtype, pd.StringDtype)
+        if is_plain and not isinstance(values.dtype, pd.SparseDtype):
+            return pa.array(values.array, from_pandas=True)
+        cells = values.to_numpy(object, na_value=None)
+        return pa.array([records.cell_text(cell, data.label_separator) for cell in cells], pa.large_string())
 
     named = not isinstance(frame.columns, pd.RangeIndex)
     names = _distinct_names([str(title) if named else "" for title in frame.columns])
-    columns = {title: arrow(frame.iloc[:, at]) for at, title in enumerate(names)}
+    columns = {title: arrow(values) for title, (_, values) in zip(names, frame.items(), strict=True)}
     return Sheet(name, Path(), columns, np.arange(1, len(frame) + 1), named)
 
 
 def _read_delimited(
     path: Path, name: str, data: DataParams, header: int | str, known: Collection[str]
 ) -> Sheet:
-    encoding = records.detect_encoding(path, data.encoding)
-    delimiter = data.delimiter or records.detect_delimiter(path, encoding)
+    with open_text(path, data.encoding) as file:
+        delimiter = data.delimiter or records.detect_delimiter(file, path)
 
-    def grid(by_line: bool) -> Grid:
-        rows = records.delimited_records(records.read_lines(path, encoding), delimiter, by_line)
-        return read_grid(rows, name, header, known, data.missing)
+        def read(by_line: bool) -> Sheet:
+            file.seek(0)
+            rows = records.delimited_records(file, delimiter, by_line)
+            return _from_grid(read_grid(rows, name, header, known, data.missing), path, name, delimiter)
 
-    try:
-        return _from_grid(grid(by_line=False), path, name, delimiter)
-    except csv.Error:
-        sheet = _from_grid(grid(by_line=True), path, name, delimiter)
+        try:
+            return read(by_line=False)
+        except csv.Error:
+            sheet = read(by_line=True)
     if broken := [note["text"] for note in sheet.notes if note["kind"] == "short_rows"]:
         raise GradbookError(
             f'{broken[0].partition(";")[0]}, as a quote is never closed. Write a quote in a value as "".'
         )
     text = f"{name} has quotes that do not pair up, so each of its lines was read as one row."
     return replace(sheet, notes=(*sheet.notes, Note(kind="stray_quotes", text=text, count=1)))
+
+
+def _read_workbook(
+    path: Path, name: str, data: DataParams, header: int | str, known: Collection[str]
+) -> Sheet:
+    rows, chosen, others = records.worksheet_records(path, data.sheet)
+    sheet = _from_grid(read_grid(rows, name, header, known, data.missing), path, name, None)
+    if not others:
+        return sheet
+    text = f'{name}: read the worksheet "{chosen}" (data.sheet), and not {", ".join(others)}.'
+    notes = (*sheet.notes, Note(kind="skipped_sheets", text=text, count=len(others)))
+    return replace(sheet, layout=sheet.layout | {"sheet": chosen}, notes=notes)
 
 
 def _from_grid(grid: Grid, path: Path, name: str, delimiter: str | None) -> Sheet:
@@ -142,7 +149,7 @@ def _read_parquet(path: Path, name: str, data: DataParams) -> Sheet:
     import pyarrow.parquet as pq
 
     try:
-        with records.open_bytes(path) as file:
+        with open_bytes(path) as file:
             table = pq.read_table(file)
     except pa.ArrowException as error:
         raise GradbookError(f"{name} cannot be read as Parquet ({error}).") from error
@@ -162,7 +169,7 @@ def _read_parquet(path: Path, name: str, data: DataParams) -> Sheet:
 
 
 def _read_json_lines(path: Path, name: str, data: DataParams) -> Sheet:
-    lines = records.json_records(records.read_lines(path, records.detect_encoding(path, data.encoding)), path)
+    lines = records.json_records(stream_lines(path, data.encoding), path)
     chunks: dict[str, list[pa.Array]] = {}
     numbers: list[int] = []
     while chunk := list(itertools.islice(lines, 10_000)):

@@ -1,9 +1,14 @@
-"""Numbers and dates as people write them. Each function takes a column's distinct values."""
+"""Numbers and dates as people write them. Each function takes a column's distinct values.
+
+The usual spellings are read by Arrow alone, as each step through pandas costs more than a few rows do.
+"""
 
 import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _CURRENCY = r"[$€£¥₹]"
 _GAP = "[ \u00a0\u202f\u2009'’]"  # between thousands
@@ -16,6 +21,7 @@ _GRAMMAR = {
 }
 _PLAIN = rf"-?[0-9]+(?:\.[0-9]+)?{_EXPONENT}"
 
+_ISO = r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?Z?)?"
 _TIME = r"((?:[ T,]+[0-9]{1,2}[:.][0-9]{2}.*)?)$"
 _YEAR_FIRST = rf"^([0-9]{{4}})[-/.年] ?([0-9]{{1,2}})[-/.月] ?([0-9]{{1,2}})日?{_TIME}"
 _YEAR_LAST = rf"^([0-9]{{1,2}})[-/.] ?([0-9]{{1,2}})[-/.] ?([0-9]{{4}}|[0-9]{{2}}){_TIME}"
@@ -28,14 +34,15 @@ _NAMED = (
 )
 
 
-def read_numbers(values: pd.Series) -> dict[str, np.ndarray]:
-    """What each value means under the decimal marks `.` and `,`; NaN where it is no finite number."""
-    if values.str.fullmatch(_PLAIN).all():
-        numbers = _finite(values)
-        thousands = values.str.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{3}").to_numpy(bool)
-        other = np.where(values.str.contains(".", regex=False), np.nan, numbers)
+def read_numbers(cells: pa.Array) -> dict[str, np.ndarray]:
+    """What each value means under the decimal marks `.` and `,`; NaN where it is null or no finite number."""
+    if _all_match(cells, _PLAIN):
+        numbers = _finite(cells)
+        thousands = matches(cells, r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$")
+        other = np.where(matches(cells, r"\."), np.nan, numbers)
         return {".": numbers, ",": np.where(thousands, np.rint(numbers * thousands * 1000), other)}
 
+    values = pd.Series(cells, dtype="str")
     if values.str.contains("[０-９]").any():
         values = values.str.translate(_FULL_WIDTH)
     bare = values.str.replace("[−–]", "-", regex=True).str.replace(r"^\((.*)\)$", r"-\1", regex=True)
@@ -46,8 +53,16 @@ def read_numbers(values: pd.Series) -> dict[str, np.ndarray]:
     for mark, grammar in _GRAMMAR.items():
         digits = bare.where(bare.str.fullmatch(grammar)).str.replace(rf"[^-0-9eE{mark}]", "", regex=True)
         digits = digits.str.replace(",", ".", regex=False)
-        readings[mark] = _finite(digits.mask(percent & ~digits.str.contains("[eE]"), digits + "e-2"))
+        readings[mark] = _finite(
+            pa.array(digits.mask(percent & ~digits.str.contains("[eE]"), digits + "e-2"))
+        )
     return readings
+
+
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    """Which values hold `pattern` somewhere. A null holds nothing."""
+    found = pc.match_substring_regex(cells, pattern)
+    return (found.fill_null(False) if found.null_count else found).to_numpy(zero_copy_only=False)
 
 
 def looks_like_date(values: pd.Series) -> np.ndarray:
@@ -55,8 +70,12 @@ def looks_like_date(values: pd.Series) -> np.ndarray:
     return np.any([values.str.fullmatch(pattern).to_numpy(bool) for pattern in patterns], axis=0)
 
 
-def read_dates(values: pd.Series) -> dict[str, np.ndarray]:
+def read_dates(cells: pa.Array) -> dict[str, np.ndarray]:
     """What each value means if `day_first` and if `month_first`; NaT where it is no date."""
+    values = pd.Series(cells, dtype="str")
+    if _all_match(cells, _ISO):
+        return dict.fromkeys(("day_first", "month_first"), _parsed(values, "ISO8601"))
+
     values = values.str.replace(r"^([12][0-9]{3})([01][0-9])([0-3][0-9])$", r"\1-\2-\3", regex=True)
     serial = pd.to_numeric(values.where(values.str.fullmatch(r"[0-9]{5}(?:\.[0-9]+)?")))  # Excel's day count
     counted = (pd.Timestamp("1899-12-30") + pd.to_timedelta(serial, "D").dt.round("s")).to_numpy(
@@ -75,21 +94,26 @@ def read_dates(values: pd.Series) -> dict[str, np.ndarray]:
     return readings
 
 
-def _finite(digits: pd.Series) -> np.ndarray:
+def _all_match(cells: pa.Array, pattern: str) -> bool:
+    return pc.match_substring_regex(cells, f"^{pattern}$").false_count == 0
+
+
+def _finite(digits: pa.Array) -> np.ndarray:
     # Arrow rounds correctly, where pandas' own parser may miss the last bit.
-    numbers = digits.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    numbers = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def _timestamps(values: pd.Series) -> np.ndarray:
-    def parsed(some: pd.Series, layout: str) -> np.ndarray:
-        moments = pd.to_datetime(some, format=layout, errors="coerce", utc=True)
-        return np.array(moments.dt.tz_localize(None), "datetime64[us]")
-
-    moments = parsed(values, "ISO8601")
+    moments = _parsed(values, "ISO8601")
     # The general parser is slow, and would swap an impossible month with the day.
     impossible = values.str.match(r"[0-9]{4}-(?:1[3-9]|[2-9][0-9])").to_numpy(bool)
     rest = np.isnat(moments) & values.notna().to_numpy() & ~impossible
     with warnings.catch_warnings(action="ignore"):
-        moments[rest] = parsed(values[rest], "mixed")
+        moments[rest] = _parsed(values[rest], "mixed")
     return moments
+
+
+def _parsed(values: pd.Series, layout: str) -> np.ndarray:
+    moments = pd.to_datetime(values, format=layout, errors="coerce", utc=True)
+    return np.array(moments.dt.tz_localize(None), "datetime64[us]")

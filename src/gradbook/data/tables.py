@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gradbook.data.columns import Column
-from gradbook.data.conventions import Contents, read_columns
+from gradbook.data.conventions import Contents, read_columns, read_known_columns
 from gradbook.data.examples import Examples, Note, concatenate, make_places
 from gradbook.data.naming import split_named, tidy_name
 from gradbook.data.roles import Roles
@@ -96,9 +95,7 @@ def read_later_sheet(
         sheet, [*first.inputs, *(first.targets if needs_labels and not file.is_unlabelled else ())]
     )
     data = data.model_copy(update={key: settings[key] for key in ("decimal", "date_order")})
-    contents = read_columns(
-        sheet, filter(sheet.columns.__contains__, kinds), lambda column: kinds[column.name], data
-    )
+    contents = read_known_columns(sheet, {name: kinds[name] for name in kinds if name in sheet.columns}, data)
     split_column = settings["split_column"] if settings["split_column"] in contents.values else None
     examples = _examples(sheet, contents, first.inputs, split, source, split_column)
     absent = {
@@ -119,11 +116,7 @@ def read_inputs(
     """For prediction: the input columns alone, in any order."""
     sheet = aligned(sheet, settings, inputs)
     require_columns(sheet, inputs)
-
-    def kind_of(column: Column) -> str:
-        return inputs[column.name]
-
-    examples = _examples(sheet, read_columns(sheet, inputs, kind_of, data), inputs, "", "main", None)
+    examples = _examples(sheet, read_known_columns(sheet, inputs, data), inputs, "", "main", None)
     return examples.with_notes(*sheet.notes)
 
 
@@ -134,11 +127,11 @@ def expected_header(settings: Mapping[str, Any]) -> str:
 def aligned(sheet: Sheet, settings: Mapping[str, Any], inputs: Collection[str] = ()) -> Sheet:
     """Give the columns the first table's names: by name where both have a header, else by position."""
     names = settings.get("names", list(inputs))
-    by_tidy_name = {tidy_name(name): name for name in names}
-    titles = [
-        title if title in names else by_tidy_name.get(tidy_name(title), title) for title in sheet.columns
-    ]
-    by_name = sheet.named and (settings.get("named", True) or set(titles) <= set(names))
+    known, titles = set(names), list(sheet.columns)
+    if not known.issuperset(titles):
+        by_tidy_name = {tidy_name(name): name for name in names}
+        titles = [title if title in known else by_tidy_name.get(tidy_name(title), title) for title in titles]
+    by_name = sheet.named and (settings.get("named", True) or known.issuperset(titles))
     notes = sheet.notes
     if len(sheet.columns) == len(names) == 1 and "header" not in sheet.layout:
         titles = names
@@ -176,9 +169,8 @@ def _examples(
     source: str,
     split_column: str | None,
 ) -> Examples:
-    splits = (
-        contents.values[split_column].map(split_named).astype("str").fillna("") if split_column else split
-    )
+    table = pd.DataFrame(contents.values, copy=False)
+    splits = table[split_column].map(split_named).astype("str").fillna("") if split_column else split
     places = make_places(sheet.name, np.asarray(sheet.rows), splits, source)
     media = {name: files for name, files in contents.files.items() if name in inputs}
-    return Examples(pd.DataFrame(contents.values, copy=False), inputs, places, media=media)
+    return Examples(table, inputs, places, media=media)

@@ -37,25 +37,30 @@ class CategoriesCodec:
 
     def encode(self, examples: Examples) -> np.ndarray:
         encoded = np.zeros((len(examples), len(self.values)), np.int32)
-        for position, (name, ids) in enumerate(self._ids.items()):
-            codes, distinct = examples.column(name).factorize()
-            found = [ids.get(value) or ids.get(_loosely(value), 0) for value in distinct]
-            encoded[:, position] = np.array([*found, 0])[codes]  # a missing value has the code -1
+        for position, name in enumerate(self.values):
+            encoded[:, position] = self._looked_up(examples, name).clip(0)
         return encoded
 
     def losses(self, examples: Examples) -> list[Note]:
         """A few unseen values are usual. Mostly unseen ones mean another spelling, or a useless column."""
         notes: list[Note] = []
-        for name, ids in zip(self.values, self.encode(examples).T, strict=True):
-            values = examples.column(name)
-            unknown = values[(ids == 0) & values.notna()]
-            if len(unknown) > values.count() / 2:
+        for name in self.values:
+            ids = self._looked_up(examples, name)
+            unknown = np.flatnonzero(ids == 0)
+            if len(unknown) > np.count_nonzero(ids >= 0) / 2:
+                example = examples.column(name).iloc[unknown[0]][:40]
                 text = (
                     f'"{name}" has values that train lacks or has only once in {len(unknown):,} of '
-                    f'{len(values):,} rows, such as "{unknown.iloc[0][:40]}". They count as missing.'
+                    f'{len(ids):,} rows, such as "{example}". They count as missing.'
                 )
                 notes.append({"kind": "unseen_categories", "text": text, "count": len(unknown)})
         return notes
+
+    def _looked_up(self, examples: Examples, name: str) -> np.ndarray:
+        """Each row's id: 0 for an unseen value, and -1 for none."""
+        ids, (codes, distinct) = self._ids[name], examples.column(name).array.factorize()
+        found = [ids.get(value) or ids.get(_loosely(value), 0) for value in distinct.tolist()]
+        return np.array([*found, -1])[codes]  # a missing value has the code -1
 
     @cached_property
     def _ids(self) -> dict[str, dict[str, int]]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gradbook.data.parallel import parallel_map
+from gradbook.data.parallel import map_columns
 from gradbook.features.schema import Feature
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class NumbersCodec:
 
     @classmethod
     def fit(cls, train: Examples, columns: list[str]) -> NumbersCodec:
-        return cls(parallel_map(lambda name: _fit_column(name, train.column(name)), columns))
+        return cls(map_columns(lambda name: _fit_column(name, train.column(name)), columns, len(train)))
 
     def feature(self, name: str) -> Feature:
         behind = [
@@ -44,7 +44,11 @@ class NumbersCodec:
         return Feature(name, "numbers", (len(behind),), "float32", tuple(behind))
 
     def encode(self, examples: Examples) -> np.ndarray:
-        encoded = parallel_map(lambda column: _encode(column, examples.column(column["name"])), self.columns)
+        def parts_of(column: dict[str, Any]) -> list[np.ndarray]:
+            numbers = as_floats(examples.column(column["name"]))
+            return [part.astype(np.float32) for part in standardized(column, numbers)]
+
+        encoded = map_columns(parts_of, self.columns, len(examples))
         return np.stack([part for parts in encoded for part in parts], axis=1)
 
     def losses(self, examples: Examples) -> list[Note]:
@@ -94,10 +98,6 @@ def _is_skewed(offsets: np.ndarray) -> bool:
 def _shows_cycle(days: np.ndarray, period: float) -> bool:
     """Whether train goes round the cycle, and stops at more than one point of it."""
     return bool(np.ptp(days) >= 0.9 * period and np.ptp(days % period) > 1e-6)
-
-
-def _encode(column: dict[str, Any], values: pd.Series) -> list[np.ndarray]:
-    return [part.astype(np.float32) for part in standardized(column, as_floats(values))]
 
 
 def standardized(column: dict[str, Any], numbers: Any, xp: Any = np) -> list[Any]:
