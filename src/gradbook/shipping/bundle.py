@@ -11,7 +11,7 @@ import importlib.util
 import json
 import sys
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -85,6 +85,16 @@ def _weights_path(folder: Path, run: int) -> Path:
     return folder / f"run_{run}.npz"
 
 
+class _OnFirstUse(dict[str, "keras.Model"]):
+    """Scoring needs a judge, which may be larger than the model. Predicting does not."""
+
+    def __init__(self, load: Callable[[str], keras.Model]) -> None:
+        self._load = load
+
+    def __missing__(self, name: str) -> keras.Model:
+        return self.setdefault(name, self._load(name))
+
+
 class Bundle:
     """What `train` wrote. Only `model`, `learner` and `runs` import Keras.
 
@@ -152,7 +162,7 @@ class Bundle:
         """Kept, with its companions and what it has traced."""
         _ = self.model  # starts Keras on the model's own backend
         learner = self.task.learner(self.params)
-        learner.companions = {name: self._load(name) for name in self.summary.get("companions", ())}
+        learner.companions = _OnFirstUse(self._load)
         return learner
 
     def _load(self, network: str) -> keras.Model:

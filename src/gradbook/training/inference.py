@@ -1,6 +1,7 @@
 """Running a model on named arrays."""
 
 import contextlib
+import math
 import weakref
 from collections.abc import Callable, Iterator
 
@@ -11,7 +12,9 @@ from gradbook.data.prepared import Arrays, count_rows, take_rows
 from gradbook.training.engines import engine_type
 from gradbook.training.objective import Batch, Tensor
 
-BATCH_VALUES = 2**18  # input values per batch: enough to fill the cores, few enough to stay in cache
+BATCH_VALUES = (
+    2**18
+)  # input or output values per batch: enough to fill the cores, few enough to stay in cache
 BATCH_STEPS = 1024  # the same for sequences, whose every id becomes a vector
 BUCKETS = np.array(
     [8, *(base << power for power in range(20) for base in (12, 16))]
@@ -58,7 +61,7 @@ def infer(model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
     declared = declared or dict(zip(model.output_names, model.outputs, strict=True))
     widest = max((inputs[name].shape[1] for name in sequences), default=0)
     count, outputs = count_rows(inputs), {}
-    for rows, size, length in _batches(inputs, sequences):
+    for rows, size, length in _batches(model, inputs, sequences):
         batch = {
             name: _padded(array[rows, :length] if name in sequences else array[rows], size)
             for name, array in inputs.items()
@@ -86,13 +89,16 @@ def sequence_lengths(ids: np.ndarray, padding: float = 0) -> np.ndarray:
     return lengths
 
 
-def _batches(inputs: Arrays, sequences: list[str]) -> Iterator[tuple[np.ndarray, int, int]]:
+def _batches(
+    model: keras.Model, inputs: Arrays, sequences: list[str]
+) -> Iterator[tuple[np.ndarray, int, int]]:
     """The rows of each batch, the size to pad it to, and the length to cut its sequences to."""
     lengths = np.zeros(count_rows(inputs), int)
     for name in sequences:
         lengths = np.maximum(lengths, sequence_lengths(inputs[name]))
     buckets = BUCKETS[np.searchsorted(BUCKETS, lengths)]
     values = sum(int(np.prod(array.shape[1:])) for name, array in inputs.items() if name not in sequences)
+    values = max(values, sum(math.prod(t.shape[1:]) for t in model.outputs if None not in t.shape[1:]))
     for length in np.unique(buckets).tolist() or [int(BUCKETS[0])]:  # no rows still give outputs of a shape
         size = int(np.clip(2 ** int(np.log2(max(BATCH_VALUES // max(values, 1), 1))), 4, 256))
         size = min(size, max(BATCH_STEPS // length, 1)) if sequences else size

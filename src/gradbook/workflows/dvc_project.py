@@ -140,7 +140,7 @@ def dependencies(stage: Stage, project: Project) -> list[str]:
     if stage is STUDY:
         from gradbook.workflows.study.arms import arms_of
 
-        arms = [arm.params for arm in arms_of(base)]
+        arms = [params for arm in arms_of(base) for params in arm.variants]
     paths += [
         setting(arm, key)
         for arm in arms

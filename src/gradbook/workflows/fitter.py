@@ -31,7 +31,6 @@ class Run:
     kept_epochs: int  # how long they had trained
     history: list[dict[str, float]]
     decisions: Decisions
-    dev_scores: dict[str, float]
     ending: Ending
     snapshots: Arrays  # a row per epoch
     seconds: float
@@ -110,20 +109,19 @@ class Fitter:
             seed, train.epochs, callbacks, self._validate, checkpoint, label, earlier
         )
 
-        outputs = self.learner.infer(self._current(), self._dev)
+        model, decisions = self._current(), {}
+        if (
+            type(self._task).decide is not Task.decide
+        ):  # otherwise dev, perhaps by beam search, would run for nothing
+            decisions = self._task.decide(self._dev, self.learner.infer(model, self._dev), self._params)
         setup, self._setup = self._setup, 0.0
         run = Run(
-            weights=self.model.get_weights(),
+            weights=model.get_weights(),
             kept_epochs=record.epoch if train.patience is None else stopping.best_epoch + 1,
             history=record.history,
-            decisions=self._task.decide(self._dev, outputs, self._params),
-            dev_scores=self._task.scores(self._dev, self._task.predictions(outputs), self._params),
+            decisions=decisions,
             ending=ending,
-            snapshots={
-                name: np.stack([each[name] for each in snapshots.taken]) for name in snapshots.taken[0]
-            }
-            if snapshots.taken
-            else {},
+            snapshots=snapshots.stacked(),
             seconds=setup + record.seconds,
             examples=record.examples,
             first_chunk=(setup + record.first_chunk[0], record.first_chunk[1]),
@@ -131,6 +129,12 @@ class Fitter:
         if finished and self._engine.is_chief:
             finished.write(vars(run))
         return run
+
+    def dev_scores(self, run: Run) -> dict[str, float]:
+        """Before any choice on dev, which would flatter them."""
+        self.model.set_weights(run.weights)
+        predictions = self._task.predictions(self.learner.infer(self.model, self._dev))
+        return self._task.scores(self._dev, predictions, self._params)
 
     def _built(self, seed: int) -> tuple[keras.Model, Objective]:
         model = self._network(seed, self._policy)
@@ -213,6 +217,10 @@ class _Snapshots(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         self.taken.append(dict(self.take()))
+
+    def stacked(self) -> Arrays:
+        names = self.taken[0] if self.taken else ()
+        return {name: np.stack([each[name] for each in self.taken]) for name in names}
 
 
 @contextlib.contextmanager

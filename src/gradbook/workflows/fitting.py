@@ -116,7 +116,8 @@ class Fitting:
             held = pooled["fold"] == fold
             fitter = self._fitter(params, take_rows(pooled, ~held), take_rows(pooled, held))
             scratch = self._scratch and self._scratch / f"fold-{fold}"
-            scores.append(fitter.run(0, scratch, f"fold {fold + 1}, ", [_StopAfter(epochs)]).dev_scores)
+            run = fitter.run(0, scratch, f"fold {fold + 1}, ", [_StopAfter(epochs)])
+            scores.append(fitter.dev_scores(run))
         return scores
 
     @cached_property

@@ -116,6 +116,6 @@ STUDY = Stage(
     params=(*STAGES["report"].params, "study"),
     kept=("reports/study/results.json", "reports/study/table.csv", "reports/study/figure.svg"),
     user_code=_MODEL_CODE,
-    user_paths=(*STAGES["prepare"].user_paths, "train.continue_from", "model.judge"),
+    user_paths=(*STAGES["prepare"].user_paths, "model.judge"),
     watches_all_params=True,
 )

@@ -51,7 +51,7 @@ def test_a_frozen_backbone_sees_each_image_once_and_trains_as_if_it_saw_it_every
     monkeypatch.setattr(learner.SupervisedLearner, "precompute", lambda self, model, arrays, training: arrays)
     for ours, plain in zip(stored.runs, fit_runs(params, prepared).runs, strict=True):
         np.testing.assert_allclose(ours.weights[-2], plain.weights[-2], atol=1e-4)
-        assert ours.dev_scores == pytest.approx(plain.dev_scores, abs=1e-4)
+        assert ours.history[-1] == pytest.approx(plain.history[-1], abs=1e-4)
 
 
 @pytest.mark.slow
