@@ -19,7 +19,7 @@ def test_the_frechet_distance_is_the_formula_with_a_matrix_root():
 def test_the_frechet_distance_takes_fewer_images_than_features():
     real = np.random.default_rng(0).normal(size=(6, 64))
     assert samples.frechet_distance(real, real + 0.5) == pytest.approx(64 * 0.25, abs=1e-4)
-    assert samples.sample_scores(real[:1], real[:1]) == {}
+    assert np.isnan([samples.scorer(name, real[:1], real[:1])([0]) for name in samples.SCORES]).all()
 
 
 def test_a_point_is_among_a_crowd_within_a_third_neighbours_distance():
@@ -30,9 +30,9 @@ def test_a_point_is_among_a_crowd_within_a_third_neighbours_distance():
 def test_a_lost_mode_costs_recall_and_an_invented_one_precision():
     rng = np.random.default_rng(0)
     one, two = rng.normal(size=(600, 2)), rng.normal(size=(600, 2)) + 50 * (np.arange(600) % 2)[:, None]
-    lost, invented = samples.sample_scores(two, one), samples.sample_scores(one, two)
-    assert (lost["precision"], lost["recall"]) == pytest.approx((1, 0.5), abs=0.05)
-    assert (invented["precision"], invented["recall"]) == pytest.approx((0.5, 1), abs=0.05)
+    for real, generated, expected in ((two, one, (1, 0.5)), (one, two, (0.5, 1))):
+        found = [samples.scorer(name, real, generated)(np.arange(600)) for name in ("precision", "recall")]
+        assert found == pytest.approx(expected, abs=0.05)
 
 
 def test_variety_tells_samples_that_are_alike_from_samples_that_are_poor():

@@ -5,9 +5,9 @@ from keras import ops
 from scipy.special import expit
 
 from gradbook.params.train import TrainParams
-from gradbook.training.adversarial import Passes, Verdict, adversarial
+from gradbook.training.adversarial import Verdict, adversarial
 from gradbook.training.engines import engine_type
-from gradbook.training.sampling import Shuffled
+from gradbook.training.sampling import Passes, Shuffled
 from gradbook.training.trainer import Trainer
 
 

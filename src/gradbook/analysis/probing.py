@@ -1,8 +1,6 @@
-"""Measurements of the trained network itself. This is the one module here that needs Keras."""
+"""The health of each layer of a trained network. This is the one module here that needs Keras."""
 
 import math
-import statistics
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +12,6 @@ from gradbook.nn.callbacks import LayerStatistics
 from gradbook.nn.callbacks.layer_statistics import leaf_layers
 
 PROBE_VALUES = 2**17
-LATENCY_CALLS = 50
 
 
 def layer_health(model: keras.Model, train: Arrays, loss: Callable[[Any], Any]) -> list[dict[str, Any]]:
@@ -67,13 +64,3 @@ def _rounded(value: Any) -> Any:
     return keras.tree.map_structure(
         lambda leaf: float(f"{leaf:.4g}") if isinstance(leaf, float) else leaf, value
     )
-
-
-def latency_ms(infer: Callable[[Arrays], Any], arrays: Arrays) -> float:
-    """The median time to answer one prepared example."""
-    example, times = take_rows(arrays, slice(1)), []
-    for _ in range(LATENCY_CALLS):
-        start = time.perf_counter()
-        infer(example)
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)

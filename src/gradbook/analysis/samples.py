@@ -5,11 +5,14 @@ over 50,000 samples. Ours compare only with others from the same judge and as ma
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from gradbook.analysis.resampling import fixed_sample
+from gradbook.errors import GradbookError
 
+SCORES = ("frechet_distance", "precision", "recall")
 NEIGHBOURS = 3
 MOST_COMPARED = 2000  # images among which neighbours are sought, at a cost that grows with its square
 SCARCE = 0.25  # of its real share, below which a class counts as lost
@@ -51,14 +54,22 @@ def among(points: np.ndarray, crowd: np.ndarray) -> np.ndarray:
     return np.concatenate([(_squared_distances(part, crowd) <= radii).any(axis=1) for part in parts]) * 1.0
 
 
-def sample_scores(real: np.ndarray, generated: np.ndarray) -> dict[str, float]:
-    """`frechet_distance`, `precision` and `recall`, as far as they are defined on so many images."""
-    scores = {
-        "frechet_distance": frechet_distance(real, generated),
-        "precision": float(among(generated, real).mean()),
-        "recall": float(among(real, generated).mean()),
-    }
-    return {name: value for name, value in scores.items() if math.isfinite(value)}
+def scorer(name: str, real: np.ndarray, generated: np.ndarray) -> Callable[[np.ndarray], float]:
+    """One of `SCORES`, of any rows. `generated` may have an axis of several samples to a row."""
+    width = real.shape[1]
+    if name == "frechet_distance":
+        return lambda rows: frechet_distance(real[rows], generated[rows].reshape(-1, width))
+    flat = generated.reshape(-1, width)
+    by_row = among(flat, real).reshape(len(real), -1) if name == "precision" else among(real, flat)
+    return lambda rows: float(by_row[rows].mean())
+
+
+def require_enough(dev_images: int) -> None:
+    if dev_images <= NEIGHBOURS:
+        raise GradbookError(
+            f"Dev has {dev_images} images, but samples can be judged against no fewer than {NEIGHBOURS + 1}. "
+            "Add images, or raise split.dev."
+        )
 
 
 def thumbnails(images: np.ndarray) -> np.ndarray:

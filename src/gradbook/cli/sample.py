@@ -29,9 +29,8 @@ def sample(
     ] = None,
 ) -> None:
     """Generate text or images."""
-    from PIL import Image
-
     import gradbook
+    from gradbook.features.image import open_image
     from gradbook.shipping.image_files import replaceable, save_images
 
     samples = gradbook.load(model).sample(
@@ -49,6 +48,5 @@ def sample(
         for path, text in zip(paths, samples, strict=True):
             path.write_bytes(text.encode())
     else:
-        pixels = samples.squeeze(-1) if samples.shape[-1] == 1 else samples
-        save_images(map(Image.fromarray, pixels), replaceable(paths))
+        save_images(map(open_image, samples), replaceable(paths))
     print(*paths, sep="\n")

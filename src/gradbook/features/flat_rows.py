@@ -13,6 +13,7 @@ from gradbook.features.schema import Feature
 
 if TYPE_CHECKING:
     from gradbook.data.examples import Examples
+    from gradbook.data.prepared import Arrays
     from gradbook.params import Params
 
 MOST_VALUES = 32  # of a category column get a position each; rarer ones share that of the missing
@@ -50,6 +51,16 @@ class OneArray(ByColumn):
             blocks = [column[:, None] == np.arange(size) for column, size in zip(ids.T, sizes, strict=True)]
             arrays["numbers"] = np.hstack([arrays.get("numbers", ids[:, :0]), *blocks], dtype=np.float32)
         return arrays
+
+    def by_column(self, arrays: Arrays) -> tuple[ByColumn, Arrays]:
+        """The same codecs and examples, with the categories as ids again."""
+        plain = ByColumn.from_json(self.to_json())
+        if "categories" not in self.codecs:
+            return plain, arrays
+        sizes = self._parts[-1].vocabulary
+        numbers, one_hot = np.split(arrays["numbers"], [-sum(sizes)], axis=1)
+        ids = [block.argmax(axis=1) for block in np.split(one_hot, np.cumsum(sizes)[:-1], axis=1)]
+        return plain, {"numbers": numbers, "categories": np.stack(ids, axis=1)}
 
 
 def full_scale(feature: Feature) -> float:

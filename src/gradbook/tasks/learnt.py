@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gradbook.data.chunks import row_chunks
 from gradbook.data.prepared import take_rows
 from gradbook.data.pretrained import earlier_image, refusal
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 FILE = "learnt.npz"
 FORMAT_VERSION = 1
-CHUNK = 1024
 
 
 def write_learnt(folder: Path, task: Task, model: ModelParams, train: Arrays) -> None:
@@ -73,8 +73,7 @@ def _is_learnt(examples: Examples, learnt: np.ndarray, model: ModelParams) -> np
     seen, fields = np.zeros(len(examples), bool), earlier_image(model) or {}
     for column in (name for name, kind in examples.inputs.items() if kind == "image"):
         codec = replace(ImageCodec(**fields), column=column)
-        for start in range(0, len(examples), CHUNK):
-            rows = slice(start, start + CHUNK)
+        for rows in row_chunks(len(examples), codec.height * codec.width * codec.channels):
             seen[rows] |= np.isin(hash_items(codec.encode(examples.take(rows))), learnt)
     return seen
 

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import keras
-import numpy as np
 from keras import ops
 
 from gradbook.nn.losses.adversarial import DiscriminatorLoss, GeneratorLoss
 from gradbook.params.train import TrainParams
 from gradbook.training.objective import Batch, Loss, Objective, Tensor, Update
 from gradbook.training.optimization import build_optimizer
-from gradbook.training.sampling import EpochPlan, Shuffled
+from gradbook.training.sampling import Passes, Shuffled
 
 
 @dataclass(frozen=True)
@@ -79,23 +78,6 @@ def adversarial(
     return Objective(
         sampler, [*[criticism] * train.discriminator_steps, forgery], [*copies, discriminator, *layers]
     )
-
-
-@dataclass(frozen=True)
-class Passes:
-    """Several passes to an epoch, since a small data set is seen hundreds of times, and judging is slow."""
-
-    once: Shuffled
-    passes: int
-    accumulates = False
-
-    def plan(self, seed: int, epoch: int) -> EpochPlan:
-        plans = [self.once.plan(seed, epoch * self.passes + index) for index in range(self.passes)]
-        sizes = np.concatenate([[0], *(np.diff(plan.bounds) for plan in plans)])
-        return EpochPlan(np.concatenate([plan.rows for plan in plans]), np.cumsum(sizes))
-
-    def steps(self, epoch: int) -> int:
-        return self.once.steps(0) * self.passes
 
 
 def _copy(model: keras.Model) -> keras.Model:

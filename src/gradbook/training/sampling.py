@@ -69,6 +69,23 @@ class Shuffled:
 
 
 @dataclass(frozen=True)
+class Passes:
+    """Several passes to an epoch, since a small data set is seen hundreds of times, and judging is slow."""
+
+    once: Shuffled
+    passes: int
+    accumulates = False
+
+    def plan(self, seed: int, epoch: int) -> EpochPlan:
+        plans = [self.once.plan(seed, epoch * self.passes + index) for index in range(self.passes)]
+        sizes = np.concatenate([[0], *(np.diff(plan.bounds) for plan in plans)])
+        return EpochPlan(np.concatenate([plan.rows for plan in plans]), np.cumsum(sizes))
+
+    def steps(self, epoch: int) -> int:
+        return self.once.steps(0) * self.passes
+
+
+@dataclass(frozen=True)
 class ByLength:
     """Each example once per epoch, in batches of similar length, so that little of a batch is padding."""
 

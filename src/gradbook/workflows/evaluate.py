@@ -12,6 +12,7 @@ import numpy as np
 
 from gradbook.analysis.constraints import LATENCY, SIZE, check_constraints
 from gradbook.analysis.ladder import Measure
+from gradbook.analysis.latency import latency_ms
 from gradbook.analysis.resampling import DevRecord
 from gradbook.analysis.scoring import mean_and_spread, mean_scores, rung, scores_to_compare
 from gradbook.analysis.stored import Stored
@@ -41,8 +42,6 @@ def evaluate(project: Project, out: Layout) -> None:
         for key in params.evaluate.changed("human_error", "learning_curve", "error_tags"):
             raise refusal(f"evaluate.{key}", f"{params.task} has no right answers to count errors by")
     import_keras(params.train.backend, params.train.device)
-    from gradbook.analysis.probing import latency_ms
-
     task, splits = bundle.task, _scored_splits(bundle.task, bundle.params, prepared, params.evaluate.test)
     runs = predict_runs(bundle, splits)
     scores = {split: mean_scores(task, params, splits[split], runs[split]) for split in splits}

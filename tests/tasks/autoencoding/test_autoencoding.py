@@ -83,6 +83,21 @@ def test_the_worst_column_is_named(project, table):
     assert set(gradbook.load(project.path / "models").predict(rows)["worst_column"]) == {"d"}
 
 
+def test_drift_names_a_column_that_moved_and_sees_a_new_mix_of_usual_values(project, table):
+    model, rows = gradbook.load(project.path / "models"), pd.read_csv(table)
+
+    def drifted(new):
+        return {shift.signal: shift.change for shift in model.drift(new).shifts if shift.drifted}
+
+    assert not drifted(rows)
+    assert drifted(rows.assign(a=rows["a"] + 1))["a"] == "higher"
+    assert drifted(rows.assign(side="middle"))["side"] == '"missing or unseen" went from 0% to 100%'
+    mixed = drifted(rows.assign(c=rows["c"].to_numpy()[::-1]))
+    assert (mixed["anomaly_score"], mixed.get("c")) == ("higher", None)
+    rows.loc[7, "d"] = -3.0
+    assert model.drift(rows).to_label["doubt"].idxmax() == 7
+
+
 def test_labels_only_colour_the_map(project, start, table, tmp_path):
     pd.read_csv(table, dtype=str).drop(columns="label").to_csv(tmp_path / "rows.csv", index=False)
     bare = start(tmp_path / "rows.csv", TASK).run("prepare")

@@ -50,6 +50,13 @@ def test_an_input_is_taken_alone_or_from_a_pair_and_keeps_its_size(project):
     assert (alone.shape, large.shape) == ((16, 16, 3), (48, 48, 3))
 
 
+def test_drift_watches_the_inputs_and_their_translations(project):
+    model, plans = gradbook.load(project.path / "models"), [pair(seed)[0] for seed in range(100, 300)]
+    assert not model.drift(plans).drifted
+    drifted = {shift.signal for shift in model.drift([plan // 8 for plan in plans]).shifts if shift.drifted}
+    assert {"image: brightness", "embedding, direction 1"} <= drifted
+
+
 def test_the_report_shows_the_game_the_baselines_and_the_pictures(project):
     for phrase in (
         "belief that a patch is real",

@@ -64,6 +64,14 @@ def test_a_classifier_starts_from_the_features_that_predict_gives(project, start
     np.testing.assert_allclose(body(IMAGES[:3, :, :, None]), features, atol=1e-5)
 
 
+def test_drift_sees_in_the_features_what_brightness_and_contrast_miss(project):
+    model = gradbook.load(project.path / "models")
+    assert not model.drift(IMAGES).drifted
+    ordered = np.sort(IMAGES.reshape(400, -1)).reshape(IMAGES.shape)
+    drifted = {shift.signal.partition(",")[0] for shift in model.drift(ordered).shifts if shift.drifted}
+    assert drifted == {"embedding"}
+
+
 @pytest.mark.parametrize(
     ("train", "dev", "rank", "kinds"),
     [

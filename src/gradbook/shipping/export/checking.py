@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gradbook.analysis.probing import latency_ms
+from gradbook.analysis.latency import latency_ms
 from gradbook.data.prepared import Arrays, count_rows, take_rows
 from gradbook.shipping.export.formats import Runtime
 from gradbook.shipping.export.graph import NUMBERS, Graph

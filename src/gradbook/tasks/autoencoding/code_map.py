@@ -91,7 +91,7 @@ def _flattened(codes: np.ndarray) -> tuple[np.ndarray, str]:
         return np.c_[codes, np.arange(len(codes)) / len(codes)], "with the code across and spread out upwards"
     if codes.shape[1] == 2:
         return codes, "each at its code"
-    tsne = TSNE(perplexity=min(30, len(codes) / 4), max_iter=500, random_state=0)
+    tsne = TSNE(perplexity=min(30, len(codes) / 4), max_iter=400, angle=0.8, random_state=0)
     return tsne.fit_transform(codes), "laid out by t-SNE, which keeps neighbours near but not distances"
 
 

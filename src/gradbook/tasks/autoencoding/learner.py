@@ -1,11 +1,13 @@
 """The half of autoencoding that needs Keras."""
 
+import math
 from collections.abc import Mapping
 
 import keras
 import numpy as np
 from keras import ops
 
+from gradbook.data.chunks import row_chunks
 from gradbook.data.prepared import Arrays, Prepared, count_rows
 from gradbook.features.flat_rows import as_vectors, full_scale
 from gradbook.features.schema import Feature
@@ -15,23 +17,25 @@ from gradbook.nn.layers.corruption import Corruption
 from gradbook.params import Params
 from gradbook.tasks.autoencoding.defaults import architecture_for, usual_units
 from gradbook.tasks.learner import Learner
+from gradbook.training.embedding import EMBEDDING
 from gradbook.training.inference import forward, infer
 from gradbook.training.objective import Batch, Loss, Objective
 from gradbook.training.optimization import minimize
 
-CHUNK_VALUES = 2**23  # reconstructed at a time; also as many as the mean example is taken from
+MEASURED_VALUES = 2**23  # that the mean example is taken from
 SHOWN = 8
 
 
 class AutoencodingLearner(Learner):
     def __init__(self, feature: Feature, params: Params) -> None:
         self.feature, self.params = feature, params
-        self._chunk = max(CHUNK_VALUES // int(np.prod(feature.shape)), 2)
+        self._values = math.prod(feature.shape)
 
     def network(self, train: Arrays) -> keras.Model:
         name, units = architecture_for(self.params, self.feature), self.params.model.units
         units = usual_units(name, self.feature) if units is None else units
-        sample = np.asarray(train[self.feature.name][: self._chunk], np.float32)  # the rows are in no order
+        count = max(MEASURED_VALUES // self._values, 2)
+        sample = np.asarray(train[self.feature.name][:count], np.float32)  # the rows are in no order
         return autoencoder(self.feature, name, units, Parts(self.params, count_rows(train)), sample)
 
     def objective(self, model: keras.Model, train: Arrays) -> Objective:
@@ -43,21 +47,25 @@ class AutoencodingLearner(Learner):
                 seen = layer(seen, training=True)
             rebuilt = forward(model, {name: seen}, training=True)["reconstruction"]
             squares = ops.sum(ops.square(rebuilt - ops.cast(clean, "float32")))
-            unit = full_scale(self.feature) ** 2 * float(np.prod(self.feature.shape))
+            unit = full_scale(self.feature) ** 2 * self._values
             return Loss(squares / unit, ops.shape(clean)[0], seen={name: seen})
 
         return minimize(model, loss, self.params.train, count_rows(train), layers=corruption)
 
     def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
         values, chunks = arrays[self.feature.name], []
-        for start in range(0, len(values), self._chunk):
-            clean = values[start : start + self._chunk]
+        for rows in row_chunks(len(values), self._values):
+            clean = values[rows]
             outputs = infer(model, {self.feature.name: clean})
             squares = as_vectors(self.feature, outputs["reconstruction"] - clean) ** 2
             chunks.append(
                 {"code": outputs["code"], "error": squares.mean(axis=1), "worst": squares.argmax(axis=1)}
             )
         return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+
+    def observe(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
+        outputs = self.infer(model, arrays)
+        return outputs | {EMBEDDING: outputs["code"]}
 
     def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
         """The first dev images, corrupted as in training, and what the network makes of them."""

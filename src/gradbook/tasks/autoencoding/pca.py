@@ -5,13 +5,13 @@ from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
 from gradbook.analysis.stored import Stored, studied_rows
+from gradbook.data.chunks import row_chunks
 from gradbook.data.prepared import Prepared
 from gradbook.features.flat_rows import as_vectors
 from gradbook.features.schema import Feature
 from gradbook.params.autoencoding import LARGEST_CODE
 
 EXACT = 2000  # rows or values, up to which the components are not approximated
-CHUNK_ROWS = 1000
 
 
 def study_pca(prepared: Prepared, feature: Feature) -> Stored:
@@ -26,8 +26,8 @@ def study_pca(prepared: Prepared, feature: Feature) -> Stored:
             vectors
         )
         errors = []
-        for start in range(0, len(dev), CHUNK_ROWS):
-            centred = as_vectors(feature, dev[start : start + CHUNK_ROWS]).astype(np.float64) - pca.mean_
+        for rows in row_chunks(len(dev), values):
+            centred = as_vectors(feature, dev[rows]).astype(np.float64) - pca.mean_
             kept = np.pad(np.cumsum((centred @ pca.components_.T) ** 2, axis=1), ((0, 0), (1, 0)))
             errors.append(np.maximum((centred**2).sum(axis=1, keepdims=True) - kept, 0) / values)
     return Stored(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from gradbook.analysis.drift import Signal
 from gradbook.data.reading import images_alone, read_examples, survey_examples
 from gradbook.errors import GradbookError, suggestion
 from gradbook.features.flat_rows import OneArray
@@ -18,6 +19,7 @@ from gradbook.tasks.autoencoding import defaults
 from gradbook.tasks.by_column import account, shape_keys
 from gradbook.tasks.keys import PARTS, SPLITTING, dotted, refusal
 from gradbook.tasks.task import Decisions, Scorer, Settings, Task
+from gradbook.tasks.watching import Watched, input_signals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from gradbook.tasks.learner import Learner
 
 USUAL_SHARE = 0.99  # of dev has an anomaly score below the threshold
+TINY = 1e-12
 _HIDDEN = ("units", "activation", "dropout", "dropout_kind")
 SHAPING = {"linear": (), "mlp": _HIDDEN, "convnet": ("channels", *_HIDDEN)}  # the keys that each heeds
 
@@ -50,7 +53,7 @@ class Autoencoding(Task):
         | dotted("train", "batch_growth")
     )
     metrics: ClassVar = {"rmse": False, "loss": False}
-    offers = Task.offers | {"export"}
+    offers = Task.offers | {"export", "drift"}
 
     def __init__(self, preprocessing: OneArray) -> None:
         super().__init__(preprocessing)
@@ -127,7 +130,10 @@ class Autoencoding(Task):
         return {"threshold": float(np.quantile(outputs["error"], USUAL_SHARE))}
 
     def predictions(self, outputs: Arrays, decisions: Decisions | None = None) -> dict[str, Any]:
-        return {**outputs, **({"is_anomaly": outputs["error"] > decisions["threshold"]} if decisions else {})}
+        if not decisions:
+            return dict(outputs)
+        error, threshold = outputs["error"], decisions["threshold"]
+        return {**outputs, "is_anomaly": error > threshold, "doubt": error / (error + threshold + TINY)}
 
     def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
         loss = float(predictions["error"].mean(dtype=np.float64))
@@ -153,6 +159,13 @@ class Autoencoding(Task):
         if self.feature.kind != "image":
             columns["worst_column"] = np.array(self.feature.columns)[predictions["worst"]]
         return pd.DataFrame(columns).join(pd.DataFrame(predictions["code"]).add_prefix("code_"))
+
+    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
+        signals = input_signals(*self.preprocessing.by_column(arrays)) | {
+            "anomaly_score": Signal(np.log(predictions["error"] + TINY)),  # or rounding would erase it
+            "prediction": Signal(predictions["is_anomaly"].astype(int), ("usual", "anomaly")),
+        }
+        return Watched(signals, predictions["doubt"])
 
 
 def _unusable(examples: Examples) -> list[str]:

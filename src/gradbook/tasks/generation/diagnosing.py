@@ -31,12 +31,10 @@ CLASSES_SHOWN = 30
 
 
 class GenerationDiagnostics(Diagnostics):
+    baseline_names = BASELINES
+
     def __init__(self, task: Generation, params: Params) -> None:
         self.task, self.params = task, params
-
-    @property
-    def measure(self) -> None:
-        return None
 
     @property
     def remedies(self) -> Remedies:
@@ -45,12 +43,6 @@ class GenerationDiagnostics(Diagnostics):
     def study(self, prepared: Prepared) -> Stored:
         """Empty, since only the judge can score a baseline."""
         return Stored(prepared.summary["fingerprint"])
-
-    def baselines(self, study: Stored, dev: Arrays) -> Mapping[str, Arrays]:
-        return {}
-
-    def evaluated_baselines(self, evaluation: Stored) -> Mapping[str, Arrays]:
-        return {words: evaluation.arrays[name] for name, words in BASELINES.items()}
 
     def findings(
         self, prepared: Prepared, study: Stored, evaluation: Stored, ladder: Ladder

@@ -23,11 +23,10 @@ from gradbook.params.generation import TRAINED_JUDGE
 from gradbook.params.loading import with_changes
 from gradbook.params.model import ModelParams
 from gradbook.tasks.learner import Fit, Learner
-from gradbook.training.adversarial import Passes
 from gradbook.training.inference import forward, infer
 from gradbook.training.objective import Batch, Loss, Objective
 from gradbook.training.optimization import minimize
-from gradbook.training.sampling import Shuffled
+from gradbook.training.sampling import Passes, Shuffled
 
 FEATURES = 64
 GROUPS = 10  # clusters that stand in for classes, where there are no labels

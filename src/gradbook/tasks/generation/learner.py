@@ -13,6 +13,7 @@ from keras import ops
 
 from gradbook.analysis.resampling import fixed_sample
 from gradbook.analysis.samples import thumbnails
+from gradbook.data.chunks import row_chunks
 from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
 from gradbook.errors import GradbookError, suggestion
 from gradbook.networks import dcgan
@@ -22,12 +23,12 @@ from gradbook.nn.layers.noise import LatentNoise
 from gradbook.params import Params
 from gradbook.tasks.generation.baselines import BASELINES, draw_baseline
 from gradbook.tasks.generation.copying import nearest_training_images
+from gradbook.tasks.generation.drawing import drawn_by
 from gradbook.tasks.generation.judge import make_judge
 from gradbook.tasks.learner import Fit, Learner, Order
 from gradbook.training.adversarial import Verdict, adversarial
 from gradbook.training.inference import forward, infer
 from gradbook.training.objective import Batch, Objective, Tensor
-from gradbook.training.trainer import DivergedError
 
 if TYPE_CHECKING:
     from gradbook.tasks.generation.task import Generation
@@ -39,7 +40,6 @@ FOLLOWED = 10  # noise vectors that are drawn after every epoch
 SHOWN = 200  # samples that are compared with the training images
 USUAL_COUNT = 16
 MOST_VALUES = 2**30  # in one order of samples
-CHUNK_VALUES = 2**24
 
 
 class GenerationLearner(Learner):
@@ -137,15 +137,11 @@ class GenerationLearner(Learner):
         images = []
         for part in self._chunks(labels):
             noise = random.standard_normal((len(part), self.params.model.noise_size), np.float32)
-            pixels = infer(model, {"noise": noise, "label": part})["image"]
-            if not np.isfinite(pixels).all():
-                raise DivergedError("The generator's outputs overflow. Lower train.learning_rate.")
-            images.append(np.rint(pixels).astype(np.uint8))
+            images.append(drawn_by(model, {"noise": noise, "label": part}))
         return np.concatenate(images)
 
     def _chunks(self, rows: np.ndarray) -> list[np.ndarray]:
-        size = max(CHUNK_VALUES // math.prod(self.task.shape), 1)
-        return np.split(rows, range(size, len(rows), size))
+        return [rows[part] for part in row_chunks(len(rows), math.prod(self.task.shape))]
 
     def _judged(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Their features, and the classes that the judge takes them for."""

@@ -33,8 +33,6 @@ if TYPE_CHECKING:
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
 
-FEWEST_DEV = samples.NEIGHBOURS + 1
-
 
 class Generation(Task):
     keys = (
@@ -95,11 +93,7 @@ class Generation(Task):
     @classmethod
     def split(cls, examples: Examples, params: Params) -> Splits:
         splits = super().split(examples, params)
-        if (count := len(splits.parts["dev"].examples)) < FEWEST_DEV:
-            raise GradbookError(
-                f"Dev has {count} images, but samples can be judged against no fewer than {FEWEST_DEV}. "
-                "Add images, or raise split.dev."
-            )
+        samples.require_enough(len(splits.parts["dev"].examples))
         return splits
 
     def suggest(self, params: Params, train: Examples) -> Settings:
@@ -160,21 +154,14 @@ class Generation(Task):
 
 
 def _scorer(name: str, predictions: Arrays) -> Scorer:
-    real, generated = predictions["real_features"], predictions["features"]
-    read, width = predictions["sample_class"], real.shape[1]
-    if name in ("frechet_distance", "loss"):
-        return lambda rows: samples.frechet_distance(real[rows], generated[rows].reshape(-1, width))
+    name, read = "frechet_distance" if name == "loss" else name, predictions["sample_class"]
+    if name in samples.SCORES:
+        return samples.scorer(name, predictions["real_features"], predictions["features"])
     if name == "class_coverage":
         return lambda rows: samples.class_coverage(predictions["real_class"][rows], read[rows])
-    if name == "precision":
-        by_row = samples.among(generated.reshape(-1, width), real).reshape(read.shape)
-    elif name == "recall":
-        by_row = samples.among(real, generated.reshape(-1, width))
-    elif "asked" in predictions:
-        by_row = read == predictions["asked"][:, None]
-    else:
+    if "asked" not in predictions:
         return lambda rows: math.nan
-    return lambda rows: float(by_row[rows].mean())
+    return lambda rows: float(np.mean(read[rows] == predictions["asked"][rows, None]))
 
 
 def _images_and_classes(examples: Examples) -> Examples:

@@ -1,6 +1,6 @@
 """Image translation's baselines, findings and pictures."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -22,6 +22,8 @@ SHOWN_SIDE = 256
 
 
 class TranslationDiagnostics(Diagnostics):
+    baseline_names = BASELINES
+
     def __init__(self, params: Params, side: int) -> None:
         self.params, self.side = params, side
 
@@ -37,12 +39,6 @@ class TranslationDiagnostics(Diagnostics):
     def study(self, prepared: Prepared) -> Stored:
         twins = image_twins(prepared, lambda arrays: arrays["image"])
         return Stored(prepared.summary["fingerprint"], {"twins": twins})
-
-    def baselines(self, study: Stored, dev: Arrays) -> Mapping[str, Arrays]:
-        return {}
-
-    def evaluated_baselines(self, evaluation: Stored) -> Mapping[str, Arrays]:
-        return {words: evaluation.arrays[name] for name, words in BASELINES.items()}
 
     def findings(
         self, prepared: Prepared, study: Stored, evaluation: Stored, ladder: Ladder

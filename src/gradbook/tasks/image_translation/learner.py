@@ -3,6 +3,7 @@
 References: Isola et al., CVPR 2017; for matching the discriminator's maps, Wang et al., CVPR 2018.
 """
 
+import math
 from collections.abc import Mapping
 
 import keras
@@ -10,7 +11,8 @@ import numpy as np
 from keras import ops
 
 from gradbook.analysis.resampling import fixed_sample
-from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
+from gradbook.data.chunks import row_chunks
+from gradbook.data.prepared import Arrays, Prepared, count_rows
 from gradbook.networks.image_augmentation import image_augmentation
 from gradbook.networks.parts import Parts
 from gradbook.networks.patch_discriminator import patch_discriminator
@@ -18,20 +20,20 @@ from gradbook.networks.pretrained import with_slower_backbones
 from gradbook.networks.unet import unet
 from gradbook.nn.layers import RandomCrop
 from gradbook.params import Params
+from gradbook.tasks.generation.drawing import drawn_by
 from gradbook.tasks.generation.judge import make_judge
 from gradbook.tasks.image_translation.baselines import baseline_images
 from gradbook.tasks.image_translation.preprocessing import PairPreprocessing
 from gradbook.tasks.learner import Fit, Learner
-from gradbook.training.adversarial import Passes, Verdict, adversarial
+from gradbook.training.adversarial import Verdict, adversarial
+from gradbook.training.embedding import EMBEDDING
 from gradbook.training.inference import infer
 from gradbook.training.objective import Batch, Loss, Objective, Tensor
 from gradbook.training.optimization import minimize
-from gradbook.training.sampling import Shuffled
-from gradbook.training.trainer import DivergedError
+from gradbook.training.sampling import Passes, Shuffled
 
 JITTER = 8  # pixels
 SHOWN = 8  # dev pairs in the report
-TRANSLATED_TOGETHER = 64
 
 
 class TranslationLearner(Learner):
@@ -105,24 +107,23 @@ class TranslationLearner(Learner):
         translations = self._translate(model, arrays["image"])
         return self._judged(translations, arrays) if "target" in arrays else {"translation": translations}
 
+    def observe(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
+        translations = self._translate(model, arrays["image"])
+        return {"translation": translations, EMBEDDING: self._features(translations)}
+
     def probed(self, model: keras.Model) -> keras.Model | None:
         return model if self.params.train.pixel_loss_only else None
 
     def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
         dev = self.precompute(model, prepared.arrays("dev"), training=False)
         rows = fixed_sample(count_rows(dev), SHOWN)
-        shown = {"rows": rows, **self.infer(model, take_rows({"image": dev["image"]}, rows))}
+        shown = {"rows": rows, "translation": self._translate(model, dev["image"][rows])}
         baselines = baseline_images(prepared.arrays("train"), dev)
         return {"shown": shown} | {name: self._judged(images, dev) for name, images in baselines.items()}
 
     def _translate(self, model: keras.Model, images: np.ndarray) -> np.ndarray:
-        parts = []
-        for start in range(0, len(images), TRANSLATED_TOGETHER):
-            pixels = infer(model, {"image": images[start : start + TRANSLATED_TOGETHER]})["translation"]
-            if not np.isfinite(pixels).all():
-                raise DivergedError("The generator's outputs overflow. Lower train.learning_rate.")
-            parts.append(np.rint(pixels).astype(np.uint8))
-        return np.concatenate(parts)
+        chunks = row_chunks(len(images), math.prod(images.shape[1:]))
+        return np.concatenate([drawn_by(model, {"image": images[rows]}) for rows in chunks])
 
     def _judged(self, translations: np.ndarray, arrays: Arrays) -> dict[str, np.ndarray]:
         real = arrays["real_features"] if "real_features" in arrays else self._features(arrays["target"])

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +23,6 @@ from gradbook.params import Params
 
 USUAL_SIDE = 128  # larger images shrink to this area, which trains in minutes on a CPU
 MEASURED = 32  # pairs that decide the shape and the statistics
-DECODED_TOGETHER = 16
 
 
 class PairPreprocessing(Preprocessing):
@@ -40,8 +41,11 @@ class PairPreprocessing(Preprocessing):
     def fit(cls, train: Examples, params: Params) -> Self:
         data = params.data
         half = train.settings["input_side"] if train.settings["halved"] else None
-        sample = _decoded(train.take(fixed_sample(len(train), MEASURED)), half)
-        size = np.median([image.size[::-1] for image in sample.items("image")], axis=0)
+        pairs = train.take(fixed_sample(len(train), MEASURED))
+        images, targets = zip(*parallel_map(lambda files: _decoded(files, half), _files(pairs)), strict=True)
+        media = {"image": as_objects(images), "target": as_objects(targets)}
+        sample = Examples(pd.DataFrame(), pairs.inputs, pairs.origins().to_frame("file"), media=media)
+        size = np.median([image.size[::-1] for image in images], axis=0)
         proportion = float(size[1] / size[0])
         if (shrink := USUAL_SIDE / math.sqrt(size.prod())) < 1:
             size = np.maximum(np.round(size * shrink / 8), 1) * 8
@@ -52,25 +56,30 @@ class PairPreprocessing(Preprocessing):
 
     def encode(self, examples: Examples) -> dict[str, np.ndarray]:
         if "partner" not in examples.places:
-            return {"image": self.image.encode(self.pictures(examples))}
-        parts = (
-            _decoded(examples.take(slice(start, start + DECODED_TOGETHER)), self.half)
-            for start in range(0, len(examples), DECODED_TOGETHER)
-        )
-        images, targets = zip(
-            *((self.image.encode(part), self.target.encode(part)) for part in parts), strict=True
-        )
-        return {"image": np.concatenate(images), "target": np.concatenate(targets)}
+            return {"image": self.inputs_and_sizes(examples)[0]}
 
-    def pictures(self, examples: Examples) -> Examples:
-        """New inputs, decoded. One that is about twice as wide as those in training is taken for a pair."""
+        def both(files: tuple[Path, Path]) -> tuple[np.ndarray, np.ndarray]:
+            image, target = _decoded(files, self.half)
+            return self.image._resized(image), self.target._resized(target)
 
-        def picture(item: Any) -> Image:
+        images, targets = zip(*parallel_map(both, _files(examples)), strict=True)
+        return {"image": np.array(images), "target": np.array(targets)}
+
+    def inputs_and_sizes(self, examples: Examples) -> tuple[np.ndarray, list[tuple[int, int]]]:
+        """New inputs, encoded, and each one's own width and height.
+
+        One that is about twice as wide as those in training is taken for a pair.
+        """
+
+        def one(item: Any) -> tuple[np.ndarray, tuple[int, int]]:
             image = open_image(item)
-            is_pair = 1.9 < image.width / image.height / self.proportion < 2.1
-            return halves(image, self.half)[0] if self.half and is_pair else image
+            if self.half and 1.9 < image.width / image.height / self.proportion < 2.1:
+                image = halves(image, self.half)[0]
+            return self.image._resized(image), image.size
 
-        return _holding(examples, image=parallel_map(picture, examples.items("image")))
+        found = parallel_map(one, examples.items("image"))
+        images = np.array([pixels for pixels, _ in found], np.uint8).reshape(-1, *self.features[0].shape)
+        return images, [size for _, size in found]
 
     def saved(self) -> dict[str, Any]:
         return {
@@ -87,15 +96,9 @@ class PairPreprocessing(Preprocessing):
         )
 
 
-def _decoded(pairs: Examples, half: str | None) -> Examples:
-    def both(files: tuple[Any, Any]) -> list[Image]:
-        return halves(open_image(files[0]), half) if half else list(map(open_image, files))
-
-    files = zip(pairs.items("image"), pairs.place("partner"), strict=True)
-    images, targets = zip(*parallel_map(both, files), strict=True)
-    return _holding(pairs, image=images, target=targets)
+def _files(pairs: Examples) -> Iterator[tuple[Path, Path]]:
+    return zip(pairs.items("image"), pairs.place("partner"), strict=True)
 
 
-def _holding(examples: Examples, **pictures: Any) -> Examples:
-    media = {name: as_objects(each) for name, each in pictures.items()}
-    return Examples(pd.DataFrame(), examples.inputs, examples.origins().to_frame("file"), media=media)
+def _decoded(files: tuple[Path, Path], half: str | None) -> list[Image]:
+    return halves(open_image(files[0]), half) if half else list(map(open_image, files))

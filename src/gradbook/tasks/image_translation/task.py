@@ -11,20 +11,22 @@ import pandas as pd
 from PIL import Image
 
 from gradbook.analysis import samples
+from gradbook.data.chunks import row_chunks
 from gradbook.data.examples import Examples, as_objects
 from gradbook.data.image_pairs import split_pairs
 from gradbook.data.prepared import Arrays
 from gradbook.data.splits import Splits
 from gradbook.data.translation_pairs import read_translation_pairs
-from gradbook.errors import GradbookError
+from gradbook.features.image import open_image
 from gradbook.params import Params
 from gradbook.params.generation import GenerationTrain
 from gradbook.params.loading import with_changes
 from gradbook.tasks.generation.defaults import suitable_judge
-from gradbook.tasks.image_translation.preprocessing import DECODED_TOGETHER, PairPreprocessing
+from gradbook.tasks.image_translation.preprocessing import PairPreprocessing
 from gradbook.tasks.keys import SPLITTING, dotted, keys_of, refusal
 from gradbook.tasks.task import Scorer, Settings, Task
 from gradbook.tasks.unet_keys import UNET_KEYS, validate_unet
+from gradbook.tasks.watching import Watched, input_signals
 
 if TYPE_CHECKING:
     from gradbook.tasks.diagnosing import Diagnostics
@@ -57,9 +59,10 @@ class ImageTranslation(Task):
         "recall": True,
         "loss": False,
     }
-    offers = frozenset({"predict", "export"})
+    offers = frozenset({"predict", "export", "drift"})
     logged = ("frechet_distance", "mae")
     most_scored = 500
+    answers_images = True
     preprocessing: PairPreprocessing
     preprocessing_type = PairPreprocessing
 
@@ -72,6 +75,8 @@ class ImageTranslation(Task):
         target = self.preprocessing.target
         seen = min(TRAINED_PIXELS / (target.height * target.width), MOST_PAIRS_SEEN, 150 * len(train))
         passes = max(round(seen / len(train)), 2)
+        sets_epochs = "epochs" in params.train.model_fields_set  # and so means passes over the data
+        epochs = params.train.epochs if sets_epochs else min(passes, EPOCHS)
         return {
             "data.image_size": target.height
             if target.height == target.width
@@ -80,18 +85,15 @@ class ImageTranslation(Task):
             "model.architecture": "auto",
             "model.dropout": 0.0,
             "model.judge": suitable_judge((target.height, target.width, target.channels)),
-            "train.epochs": min(passes, EPOCHS),
-            # Whoever sets the epochs means passes over the data.
-            "train.passes": 1
-            if "epochs" in params.train.model_fields_set
-            else max(round(passes / EPOCHS), 1),
+            "train.epochs": epochs,
+            "train.passes": 1 if sets_epochs else max(round(passes / EPOCHS), 1),
             "train.batch_size": 4,
             "train.learning_rate": 0.003,
             **({} if params.train.pixel_loss_only else {"train.discriminator_rate": 0.3}),
             "train.momentum": 0.5,
             "train.schedule": "linear",
             "train.warmup": 0.02,
-            "train.patience": EPOCHS,  # it never stops training, but keeps the best epoch: seldom the last
+            "train.patience": max(epochs, EPOCHS),  # so this only keeps the best epoch: seldom the last
             "evaluate.metric": "frechet_distance",
         }
 
@@ -110,11 +112,7 @@ class ImageTranslation(Task):
     @classmethod
     def split(cls, examples: Examples, params: Params) -> Splits:
         splits = split_pairs(examples, params, meaning=examples.settings["input_side"])
-        if (count := len(splits.parts["dev"].examples)) <= samples.NEIGHBOURS:
-            raise GradbookError(
-                f"Dev has {count} pairs, but judging needs {samples.NEIGHBOURS + 1}. "
-                "Add pairs, or raise split.dev."
-            )
+        samples.require_enough(len(splits.parts["dev"].examples))
         return splits
 
     def validate(self, params: Params) -> None:
@@ -146,24 +144,23 @@ class ImageTranslation(Task):
     def answer(self, examples: Examples, predict: Callable[[Arrays], Arrays]) -> pd.DataFrame:
         """`prediction` holds bytes of (height, width) or (height, width, 3), at the input's own size."""
         answers = []
-        for start in range(0, len(examples), DECODED_TOGETHER):
-            some = self.preprocessing.pictures(examples.take(slice(start, start + DECODED_TOGETHER)))
-            translations = predict({"image": self.preprocessing.image.encode(some)})["translation"]
-            for picture, pixels in zip(some.items("image"), translations, strict=True):
-                made = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
-                answers.append(np.asarray(made.resize(picture.size, Image.Resampling.BICUBIC)))
+        for rows in row_chunks(len(examples), math.prod(self.preprocessing.features[0].shape)):
+            images, sizes = self.preprocessing.inputs_and_sizes(examples.take(rows))
+            for pixels, size in zip(predict({"image": images})["translation"], sizes, strict=True):
+                answers.append(np.asarray(open_image(pixels).resize(size, Image.Resampling.BICUBIC)))
         return pd.DataFrame({"prediction": as_objects(answers)})
 
     def answer_images(self, answers: pd.DataFrame) -> Iterator[Image.Image]:
         return map(Image.fromarray, answers["prediction"])
 
+    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
+        of_answers = input_signals(self.preprocessing, {"image": predictions["translation"]})
+        renamed = {f"translated {name}": signal for name, signal in of_answers.items()}
+        return Watched(input_signals(self.preprocessing, arrays) | renamed)
+
 
 def _scorer(name: str, predictions: Arrays) -> Scorer:
-    real, made = predictions["real_features"], predictions["features"]
-    if name == "frechet_distance":
-        return lambda rows: samples.frechet_distance(real[rows], made[rows])
-    if name in ("precision", "recall"):
-        by_row = samples.among(made, real) if name == "precision" else samples.among(real, made)
-    else:
-        by_row = predictions["error"] / (127.5 if name == "loss" else 1)
-    return lambda rows: float(by_row[rows].mean())
+    if name in samples.SCORES:
+        return samples.scorer(name, predictions["real_features"], predictions["features"])
+    errors = predictions["error"] / (127.5 if name == "loss" else 1)
+    return lambda rows: float(errors[rows].mean())

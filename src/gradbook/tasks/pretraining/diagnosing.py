@@ -30,13 +30,10 @@ OVERFIT = 0.1  # the lead of train over dev in that share
 
 
 class PretrainingDiagnostics(Diagnostics):
+    """No ladder: matching views is only a means, and how hard it is depends on the augmentation."""
+
     def __init__(self, task: Pretraining, params: Params) -> None:
         self.task, self.params = task, params
-
-    @property
-    def measure(self) -> None:
-        """No ladder: matching views is only a means, and how hard it is depends on the augmentation."""
-        return None
 
     @property
     def remedies(self) -> Remedies:

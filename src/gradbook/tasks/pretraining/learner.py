@@ -20,6 +20,7 @@ from gradbook.params import Params
 from gradbook.tasks.learner import Learner
 from gradbook.tasks.pretraining import probes
 from gradbook.tasks.pretraining.task import CONTRASTED
+from gradbook.training.embedding import EMBEDDING
 from gradbook.training.inference import forward, infer
 from gradbook.training.objective import Batch, Loss, Objective
 from gradbook.training.optimization import minimize
@@ -77,6 +78,9 @@ class PretrainingLearner(Learner):
         if "target" in arrays:
             outputs["neighbour"] = probes.neighbour_classes(partial(_features, model), arrays)
         return outputs
+
+    def observe(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
+        return {EMBEDDING: _features(model, arrays)}
 
     def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
         """Some views and neighbours, and the probes of this network and of the same one untrained."""

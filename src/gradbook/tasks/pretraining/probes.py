@@ -33,14 +33,16 @@ def neighbour_classes(encode: Encoder, arrays: Arrays) -> np.ndarray:
 
 def worth(encode: Encoder, train: Arrays, dev: Arrays) -> dict[str, np.ndarray]:
     """How many `directions` the features use; and with labels, the dev accuracy of a `linear` probe."""
-    from sklearn.linear_model import RidgeClassifierCV
+    from sklearn.linear_model import RidgeClassifier, RidgeClassifierCV
 
     found = {"directions": effective_rank(encode(take_rows(train, slice(MEASURED))))}
     known = np.flatnonzero(train["target"] >= 0)[: 2 * COMPARED] if "target" in train else np.zeros(0, int)
     if len(known) > 2:
-        features = encode(take_rows(train, known)).astype(np.float64)
+        features, classes = encode(take_rows(train, known)).astype(np.float64), train["target"][known]
         penalties = (features.var(axis=0).sum() or 1.0) * np.logspace(-2, 2, 5)
-        probe = RidgeClassifierCV(penalties).fit(features, train["target"][known])
+        # Leaving one out costs the cube of the rows, and the best penalty hardly depends on their number.
+        best = RidgeClassifierCV(penalties).fit(features[:COMPARED], classes[:COMPARED]).alpha_
+        probe = RidgeClassifier(best).fit(features, classes)
         found["linear"] = probe.score(encode(dev), dev["target"])
     return {name: np.array(value) for name, value in found.items()}
 

@@ -15,6 +15,7 @@ from gradbook.tasks.keys import PARTS, dotted, keys_of, refusal, refuse_unheeded
 from gradbook.tasks.network_keys import check_network
 from gradbook.tasks.pretraining.recipe import VIEW_KEYS, recipe
 from gradbook.tasks.task import Scorer, Settings, Task
+from gradbook.tasks.watching import Watched, input_signals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +42,7 @@ class Pretraining(Task):
         | dotted("model", "architecture channels depth units skip_connections bottleneck whitening")
         | {"train.contrast_temperature"}
     )
-    offers = frozenset({"predict", "export"})
+    offers = frozenset({"predict", "export", "drift"})
     logged = ("loss", "match_accuracy", "neighbour_accuracy")
     most_scored = 3000
     learns_labels = False
@@ -140,6 +141,9 @@ class Pretraining(Task):
 
         features = predictions["features"]
         return pd.DataFrame(features, columns=[f"feature_{at + 1}" for at in range(features.shape[1])])
+
+    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
+        return Watched(input_signals(self.preprocessing, arrays))
 
 
 def _images_and_classes(examples: Examples) -> Examples:
