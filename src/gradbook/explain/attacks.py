@@ -15,6 +15,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from gradbook.data.hashing import hash_items
 from gradbook.errors import GradbookError
 from gradbook.explain.defences import Defence
 from gradbook.explain.inputs import Batch
@@ -78,9 +79,16 @@ class Victim:
         self._span = white - self._black
         self.clean = (np.asarray(probe.images, "float32") - self._black) / self._span
         self._everyone = np.arange(len(probe))
+        self._answered: dict[tuple[int, int], int] = {}
 
     def answers(self, pixels: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-        return self.probe.predict(rows=rows, images=self._as_seen(pixels))
+        """Each is remembered, since an attack that works is kept and checked again at every larger ε."""
+        rows, seen = self._everyone if rows is None else rows, self._as_seen(pixels)
+        keys = list(zip(rows.tolist(), hash_items(seen).tolist(), strict=True))
+        if new := [at for at, key in enumerate(keys) if key not in self._answered]:
+            answers = self.probe.predict(rows=rows[new], images=seen[new])
+            self._answered.update(zip((keys[at] for at in new), answers, strict=True))
+        return np.array([self._answered[key] for key in keys])
 
     def fgsm(self, epsilon: float) -> np.ndarray:
         return np.clip(self.clean + checked_epsilon(epsilon) * self._first_direction, 0, 1)

@@ -61,8 +61,16 @@ def grad_cam(
     site = probe.maps_site(layer)
 
     def weighted(batch: Batch, ids: np.ndarray) -> Tensor:
-        maps = ops.cast(probe.run(batch, site)[1].output, "float32")  # (batch, rows, columns, channels)
-        slopes = _slope(lambda x: probe.run(batch, replace={site: x})[0], maps, ids)
+        visits = []
+
+        def nudged(zeros: Tensor) -> Tensor:
+            logits, visit = probe.run(batch, site, nudge={site: zeros})
+            visits.append(visit)
+            return logits
+
+        # The slope at a nudge of zero is that at the maps, so one pass gives both.
+        slopes = _slope(nudged, ops.zeros((len(ids), *probe.visits[site].output.shape[1:]), "float32"), ids)
+        maps = ops.cast(visits[0].output, "float32")  # (batch, rows, columns, channels)
         return _combined(maps, ops.mean(slopes, axis=(1, 2), keepdims=True) if pooled else slopes, probe)
 
     return probe.map(weighted, probe.classes(classes))

@@ -93,10 +93,10 @@ class Probe:
             f"The pixels run from {low:g} to {high:g}. Say what black and white are with value_range."
         )
 
-    def run(self, batch: Batch, *sites: Site, replace: dict[Site, Tensor] | None = None) -> tuple[Any, ...]:
+    def run(self, batch: Batch, *sites: Site, nudge: dict[Site, Tensor] | None = None) -> tuple[Any, ...]:
         """The logits, as (batch, classes), and then the visit to each of `sites`."""
-        watched = [site.layer for site in (*sites, *(replace or ()), self.logit_site) if site]
-        with tapped(watched, replace) as visits:
+        watched = [site.layer for site in (*sites, *(nudge or ()), self.logit_site) if site]
+        with tapped(watched, nudge) as visits:
             outputs = self._call(batch)
         logits = ops.cast(visits[self.logit_site].unsquashed if self.logit_site else outputs, "float32")
         logits = ops.reshape(logits, (logits.shape[0], -1))

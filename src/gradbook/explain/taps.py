@@ -1,4 +1,4 @@
-"""Reading and replacing values inside a running model, without rebuilding it."""
+"""Reading and nudging values inside a running model, without rebuilding it."""
 
 import contextlib
 import functools
@@ -36,10 +36,8 @@ class Visit:
 
 
 @contextlib.contextmanager
-def tapped(
-    layers: list[keras.Layer], replace: dict[Site, Tensor] | None = None
-) -> Iterator[dict[Site, Visit]]:
-    """Collect the calls of `layers` in the order they run. Sites in `replace` put out what it says."""
+def tapped(layers: list[keras.Layer], nudge: dict[Site, Tensor] | None = None) -> Iterator[dict[Site, Visit]]:
+    """Collect the calls of `layers` in the order they run. `nudge` is added to what sites pass on."""
     visits: dict[Site, Visit] = {}
     calls: Counter[keras.Layer] = Counter()
 
@@ -55,10 +53,8 @@ def tapped(
         else:
             output = call(*args, **kwargs)
             unsquashed = given if isinstance(layer, keras.layers.Softmax) else output
-        if replace and site in replace:
-            output = ops.cast(replace[site], output.dtype)
         visits[site] = Visit(given, *(keras.tree.flatten(value)[0] for value in (unsquashed, output)))
-        return output
+        return output + ops.cast(nudge[site], output.dtype) if nudge and site in nudge else output
 
     with intercepted({layer: functools.partial(tap, layer) for layer in layers}):
         yield visits
