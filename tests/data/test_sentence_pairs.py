@@ -3,10 +3,12 @@ import gzip
 import pandas as pd
 import pytest
 
-from gradbook.data.raw_lines import MAX_LINE_CHARACTERS, plain_settings, read_raw_lines
+from gradbook.data.raw_lines import MAX_LINE_CHARACTERS, read_raw_lines
 from gradbook.data.sentence_pairs import read_sentence_pairs
 from gradbook.errors import GradbookError
+from gradbook.features.characters import Characters
 from gradbook.params.data import DataParams
+from gradbook.tasks.language_model.passages import Passages
 
 PAIRS = [('"Hallo", sagt er.', '"Hello," he says.'), ("Größer, bitte", "Larger, please"), ("NA ja", "null")]
 GERMAN, ENGLISH = ("".join(f"{pair[side]}\n" for pair in PAIRS) for side in (0, 1))
@@ -115,6 +117,23 @@ def test_what_is_not_pairs_is_refused(tmp_path, files, message):
         read(tmp_path, files)
 
 
+PLAIN = Passages(Characters("a"), 2, " ").settings
+
+
+def test_a_table_to_predict_on_is_read_by_its_column_and_never_by_its_ids(tmp_path):
+    (tmp_path / "data").mkdir()
+    aligned = read(tmp_path / "data", {"a.de": GERMAN, "a.en": ENGLISH}).settings
+    path = tmp_path / "new" / "new.csv"
+    path.parent.mkdir()
+    for settings, name in ((aligned, "de"), (PLAIN, "Text")):
+        path.write_text(f"id,{name}\n1,eins\n2,zwei\n")
+        for raw in (path, str(path.parent)):
+            assert read_raw_lines(raw, settings).column("sentence").tolist() == ["eins", "zwei"]
+        path.write_text("id,review\n1,eins\n2,zwei\n")
+        with pytest.raises(GradbookError, match=f'no column "{name.lower()}"'):
+            read_raw_lines(path, settings)
+
+
 def test_raw_inputs_keep_their_lines(tmp_path):
     settings = read(tmp_path, {"pairs.tsv": "en\tde\n" + TSV}, translate_from="de").settings
     (tmp_path / "new.txt").write_bytes("\ufeffeins\r\n\r\ndrei\r\n".encode())
@@ -136,4 +155,4 @@ def test_raw_inputs_keep_their_lines(tmp_path):
 )
 def test_bad_raw_inputs_are_refused(raw, message):
     with pytest.raises(GradbookError, match=message):
-        read_raw_lines(raw, plain_settings("text", None))
+        read_raw_lines(raw, PLAIN)

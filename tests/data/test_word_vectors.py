@@ -20,8 +20,8 @@ def test_glove_has_no_header_and_may_have_spaces_in_a_word(tmp_path):
     (tmp_path / "v.txt").write_bytes(b"a 1 2 \r\n. . . 3 4\r\na 0 0\r\nb 5 6\r\nc 7 8\r\n")
     words, vectors = read_word_vectors(tmp_path / "v.txt")
     assert (words, vectors.tolist()) == (["a", ". . .", "b", "c"], [[1, 2], [3, 4], [5, 6], [7, 8]])
-    words, vectors = read_word_vectors(tmp_path / "v.txt", wanted=str.isalpha, limit=2)
-    assert (words, vectors.tolist()) == (["a", "b"], [[1, 2], [5, 6]])
+    words, vectors = read_word_vectors(tmp_path / "v.txt", wanted=str.isalpha)
+    assert (words, vectors.tolist()) == (["a", "b", "c"], [[1, 2], [5, 6], [7, 8]])
 
 
 @pytest.mark.parametrize(

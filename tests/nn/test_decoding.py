@@ -58,6 +58,19 @@ def test_enough_beams_find_the_best_of_all_sequences(penalty):
         assert score == pytest.approx(value, abs=1e-5)
 
 
+def test_the_search_ends_once_no_hypothesis_can_overtake_a_finished_one():
+    positions, logits = [], np.log([[1e-9, 0.9, 0.1], [1 / 3] * 3, [0.5, 1e-9, 0.5]])
+
+    def step(tokens, position, state):
+        positions.append(position)
+        return logits[np.where(position, 2, 0 * tokens)], state
+
+    # The other beam never ends. Over 50 steps, it needs a total above 50·log 0.9 = -5.27.
+    (found,), _ = beam_search(step, (), np.zeros(1), END, 50, beams=2)
+    assert found.tolist() == [END, 0, 0, 0, 0, 0]  # log 0.1 + 5·log 0.5 = -5.77
+    assert positions == list(range(6))
+
+
 def test_an_example_gets_the_same_answer_alone_and_keeps_to_its_own_limit():
     limits = SEEDS % 5
     found, scores = search(SEEDS, limits, beams=3)

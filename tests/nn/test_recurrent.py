@@ -56,8 +56,8 @@ def test_single_steps_and_a_carried_state_equal_the_whole_run(cell):
     stack = with_random_weights(RecurrentStack(3, cell, depth=2))
     x = ops.convert_to_tensor(X)
     whole = ops.convert_to_numpy(stack(x)[0])
-    first, state = stack.step(x[:, 0], stack.zero_state(3))
-    assert_allclose(ops.convert_to_numpy(first), whole[:, 0], atol=1e-5)
+    first, state = stack(x[:, :1], state=stack.zero_state(3))
+    assert_allclose(ops.convert_to_numpy(first), whole[:, :1], atol=1e-5)
     assert_allclose(ops.convert_to_numpy(stack(x[:, 1:], state=state)[0]), whole[:, 1:], atol=1e-5)
 
 

@@ -14,7 +14,6 @@ from gradbook.errors import GradbookError, suggestion
 
 SOURCE_WORDS = ("source", "src", "input", "inputs")
 TARGET_WORDS = ("target", "tgt", "trg", "output", "outputs", "translation", "ref", "reference")
-_NO_SIDES = ("txt", "md", "readme", "license", "licence", "copying", "citation", "changelog")
 
 Group = dict[str, str]
 """The name of each side's file."""
@@ -72,7 +71,7 @@ def _families(names: Sequence[str]) -> dict[frozenset[str], list[Group]]:
     for name in names:
         words = re.split(r"[./_\- ]", name.casefold().removesuffix(".gz"))
         for at, word in enumerate(words):
-            if word.isalpha() and not split_named(word) and word not in _NO_SIDES:
+            if word.isalpha() and not split_named(word) and word not in ("txt", "md"):
                 groups[(*words[:at], "*", *words[at + 1 :])].setdefault(word, name)
     families = defaultdict(list)
     for group in groups.values():

@@ -10,13 +10,13 @@ import pandas as pd
 from gradbook.data.decoding import GZIP_SUFFIXES
 from gradbook.data.examples import Examples, Note, make_places
 from gradbook.data.lines import read_text
-from gradbook.data.media_files import list_files, media_kind, skipped_note
+from gradbook.data.media_files import media_kind, skipped_note
 from gradbook.data.naming import split_named, splits_named
+from gradbook.data.text_files import files_at, is_paperwork
 from gradbook.errors import GradbookError
 from gradbook.params import Params
 
 MAX_CORPUS_CHARACTERS = 500_000_000
-_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|copying)([.].*)?", re.IGNORECASE)
 _NOT_PLAIN = re.compile(r"[.](csv|tsv|jsonl|ndjson|parquet|xlsx?|ods|npz|pdf|docx?|epub|zip|tar|tgz|7z|rar)")
 
 
@@ -27,7 +27,7 @@ def read_corpus(params: Params) -> Examples:
             f"params.yaml: {params.task} learns from plain text. Set data.source: files, and data.path."
         )
     root = Path(str(params.data.path))
-    paths, skipped = text_files(root)
+    paths, skipped = _text_files(root)
     names = [path.relative_to(root).as_posix() if root.is_dir() else path.name for path in paths]
     names = [name.encode(errors="backslashreplace").decode() for name in names]
     notes = skipped_note(skipped, "beside the text")
@@ -58,13 +58,11 @@ def read_corpus(params: Params) -> Examples:
     )
 
 
-def text_files(root: Path) -> tuple[list[Path], list[Path]]:
+def _text_files(root: Path) -> tuple[list[Path], list[Path]]:
     """The files to read, and the others. In a folder with no .txt or .md file, any extension will do."""
-    if not root.exists():
-        raise GradbookError(f"{root} does not exist.")
-    found = list_files(root) if root.is_dir() else [root]
+    found = files_at(root, "data.path")
     wanted = [path for path in found if _may_be_text(path)]
-    wanted = [path for path in wanted if not _ABOUT_THE_DATA.fullmatch(path.name)] or wanted
+    wanted = [path for path in wanted if not is_paperwork(path)] or wanted
     wanted = [path for path in wanted if media_kind(_unzipped(path)) == "text"] or wanted
     if not wanted:
         raise GradbookError(

@@ -8,24 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gradbook.data.cells import is_table, read_cells
 from gradbook.data.examples import Examples, concatenate, make_places
 from gradbook.data.lines import text_lines
-from gradbook.data.media_files import list_files
+from gradbook.data.naming import tidy_name
 from gradbook.data.raw import GIVEN
-from gradbook.data.sentence_pairs import SENTENCE, is_table, read_cells
+from gradbook.data.sentence_pairs import SENTENCE
+from gradbook.data.text_files import files_at
 from gradbook.errors import GradbookError
 from gradbook.params.data import DataParams
 
 MAX_LINE_CHARACTERS = 100_000
 
 
-def plain_settings(column: str, encoding: str | None) -> dict[str, Any]:
-    """For `read_raw_lines`, where training read plain text. A table must call its text `column`."""
-    return {"sides": [column], "header": None, "column": 0, "encoding": encoding, "delimiter": None}
-
-
 def read_raw_lines(raw: Any, settings: Mapping[str, Any]) -> Examples:
-    """`raw` is strings, a DataFrame, or paths of text files, tables or folders."""
+    """`raw` is strings, a DataFrame, or paths of text files, tables or folders.
+
+    `settings` are those of `read_sentence_pairs`. The first of its `sides` names a table's column.
+    """
     if isinstance(raw, pd.DataFrame | Mapping):
         raw = pd.DataFrame(raw if isinstance(raw, pd.DataFrame) or all(map(np.ndim, raw.values())) else [raw])
         parts = [_lines(raw.iloc[:, _source_column(list(raw.columns), settings, GIVEN)].tolist(), GIVEN)]
@@ -43,16 +43,11 @@ def read_raw_lines(raw: Any, settings: Mapping[str, Any]) -> Examples:
 
 
 def names_a_file(item: Any) -> bool:
-    """A string is a line, unless it is plainly the name of a file that exists."""
+    """A string is a line, unless it is plainly the name of a file or a folder that exists."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
-    return bool(Path(item).suffix or os.sep in item) and os.path.isfile(item)  # noqa: PTH113 (never raises)
-
-
-def files_at(path: Path) -> list[Path]:
-    if not path.exists():
-        raise GradbookError(f"{path} does not exist.")
-    return list_files(path) if path.is_dir() else [path]
+    named_so = (Path(item).suffix or os.sep in item) and any(map(str.isalnum, item))
+    return bool(named_so) and os.path.exists(item)  # noqa: PTH110 (never raises)
 
 
 def _read_file(path: Path, settings: Mapping[str, Any]) -> Examples:
@@ -62,8 +57,9 @@ def _read_file(path: Path, settings: Mapping[str, Any]) -> Examples:
         path, str(path), DataParams(encoding=settings["encoding"], delimiter=settings["delimiter"])
     )
     first = [cell.strip() for cell in cells.rows[0]] if cells.rows else []
+    names, known = {*map(tidy_name, first)}, {*map(tidy_name, settings["header"] or settings["sides"])}
     has_header = bool(first) and (
-        not cells.numbers[0] or set(first) <= {*(settings["header"] or settings["sides"])}
+        not cells.numbers[0] or tidy_name(settings["sides"][0]) in names or names <= known
     )
     at = _source_column(
         first if has_header else [None] * max(map(len, cells.rows), default=1), settings, str(path)
@@ -73,14 +69,16 @@ def _read_file(path: Path, settings: Mapping[str, Any]) -> Examples:
 
 
 def _source_column(names: list[Any], settings: Mapping[str, Any], origin: str) -> int:
-    """By its name, else the only one, else where it stood in training."""
-    if settings["sides"][0] in names:
-        return names.index(settings["sides"][0])
+    """By its name, else the only one, else where it stood in a table that was trained on."""
+    wanted, usual = settings["sides"][0], settings["column"]
+    for at, name in enumerate(names):
+        if isinstance(name, str) and tidy_name(name) == tidy_name(wanted):
+            return at
     if len(names) == 1:
         return 0
-    if settings["column"] >= len(names) or (settings["header"] and isinstance(names[0], str)):
-        raise GradbookError(f'{origin} has no column "{settings["sides"][0]}".')
-    return int(settings["column"])
+    if usual is None or usual >= len(names) or (settings["header"] and isinstance(names[0], str)):
+        raise GradbookError(f'{origin} has no column "{wanted}". Give that name to the one with the text.')
+    return int(usual)
 
 
 def _lines(items: list[Any], name: str, rows: Sequence[int] | None = None) -> Examples:

@@ -1,23 +1,23 @@
 """Sentences with their translations, from aligned files or the columns of a table."""
 
-import csv
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from gradbook.data.aligned_files import SOURCE_WORDS, TARGET_WORDS, Aligned, choose_sides, find_aligned
+from gradbook.data.cells import is_table, read_cells
 from gradbook.data.examples import Examples, Note, concatenate, make_places
 from gradbook.data.lines import text_lines
-from gradbook.data.media_files import list_files, skipped_note
-from gradbook.data.naming import find_column, split_named, splits_named, tidy_name
-from gradbook.data.records import delimited_records
-from gradbook.data.sheets import read_sheet, table_format
+from gradbook.data.media_files import skipped_note
+from gradbook.data.naming import find_column, splits_named, tidy_name
+from gradbook.data.sheets import table_format
+from gradbook.data.text_files import files_at, is_paperwork
 from gradbook.errors import GradbookError
 from gradbook.params.data import DataParams
 
@@ -30,14 +30,6 @@ _LAYOUTS = (
 _BARE_WORD = re.compile(r"\w{1,24}")
 
 
-@dataclass(frozen=True)
-class Cells:
-    """A table as plain text, before its header is known."""
-
-    rows: list[list[str]]
-    numbers: Sequence[int]
-
-
 def read_sentence_pairs(data: DataParams) -> Examples:
     """`settings` has the names of the two `sides`, and for a table its `header` and the source's `column`."""
     if data.source != "files" or (isinstance(data.target, list) and len(data.target) > 1):
@@ -47,38 +39,12 @@ def read_sentence_pairs(data: DataParams) -> Examples:
     return _usable(concatenate(parts), str(data.path))
 
 
-def is_table(path: Path) -> bool:
-    """By its extension. One that only names a split, as in `en.train`, says nothing of the content."""
-    return bool(table_format(path)) and not split_named(Path(path.name.lower().removesuffix(".gz")).suffix)
-
-
-def read_cells(path: Path, name: str, data: DataParams) -> Cells:
-    """A .tsv or .txt file is cut at tabs, and its empty lines are kept."""
-    if is_table(path) and not {".tsv", ".tab"} & {suffix.lower() for suffix in path.suffixes}:
-        sheet = read_sheet(path, name, data, "none")
-        rows = [
-            list(row) for row in zip(*(sheet.text(each).to_pylist() for each in sheet.columns), strict=True)
-        ]
-        numbers = sheet.rows.tolist()
-        return Cells([list(sheet.columns), *rows], [0, *numbers]) if sheet.named else Cells(rows, numbers)
-    lines, delimiter = text_lines(path, data.encoding), data.delimiter or "\t"
-    try:
-        rows = list(delimited_records((f"{line}\n" for line in lines), delimiter))
-        is_quoted = not any("\n" in cell and delimiter in cell for row in rows for cell in row)
-    except csv.Error:
-        is_quoted = False
-    if not is_quoted:  # corpora write quotes as they come, and an open one would swallow rows
-        rows = [line.split(delimiter) for line in lines]
-    return Cells(rows, range(1, len(rows) + 1))
-
-
 def _read_root(root: Path, source: str, data: DataParams) -> list[Examples]:
-    if not root.exists():
-        raise GradbookError(f"{root} does not exist (data.{'path' if source == 'main' else source}).")
-    folder, files = (root, list_files(root)) if root.is_dir() else (root.parent, [root])
+    files = files_at(root, f"data.{'path' if source == 'main' else source}")
+    folder = root if root.is_dir() else root.parent
     paths = {path.relative_to(folder).as_posix(): path for path in files}
     tables = [name for name, path in paths.items() if is_table(path)]
-    plain = [name for name in paths if name not in tables]
+    plain = [name for name in paths if name not in tables and not is_paperwork(name)]
     sizes = [sum(paths[name].stat().st_size for name in names) for names in (tables, plain)]
     prefix = "production/" if source == "production" else ""
 
@@ -108,10 +74,7 @@ def _read_root(root: Path, source: str, data: DataParams) -> list[Examples]:
 
 
 def _is_text_table(name: str) -> bool:
-    is_remark = re.search(r"readme|about|licen[cs]e", name, re.IGNORECASE)
-    return not is_remark and bool(
-        name.lower().removesuffix(".gz").endswith(".txt") or table_format(Path(name))
-    )
+    return name.lower().removesuffix(".gz").endswith(".txt") or bool(table_format(Path(name)))
 
 
 def _named_sides(data: DataParams) -> tuple[str | None, str | None]:
@@ -130,7 +93,7 @@ def _read_aligned(folder: Path, first: str, second: str, aligned: Aligned, data:
             f"{first} has {len(sides[0]):,} lines, but {second} has {len(sides[1]):,}. Aligned files hold a "
             "sentence and its translation on the same line: find where they part, and mend it."
         )
-    settings = {"sides": [aligned.source, aligned.target], "header": None, "column": 0}
+    settings = {"sides": [aligned.source, aligned.target], "header": None, "column": None}
     return _examples(sides[0], sides[1], first, range(1, len(sides[0]) + 1), settings, data)
 
 

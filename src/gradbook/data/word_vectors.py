@@ -11,11 +11,11 @@ from gradbook.errors import GradbookError
 
 
 def read_word_vectors(
-    path: Path, wanted: Callable[[str], bool] | None = None, limit: int | None = None
+    path: Path, wanted: Callable[[str], bool] | None = None
 ) -> tuple[list[str], np.ndarray]:
     """The words in the file's order, and their vectors, float32 of shape (words, size).
 
-    Only the first `limit` words that are `wanted` are parsed. Of a repeated word, the first counts.
+    Only the words that are `wanted` are parsed. Of a repeated word, the first counts.
     """
     if not path.is_file():
         raise GradbookError(f"There is no file of word vectors at {path}.")
@@ -33,16 +33,14 @@ def read_word_vectors(
     vectors: dict[str, np.ndarray] = {}
     count = 0
     for count, (number, line) in enumerate(lines, start=1):  # noqa: B007
-        word, *values = line.rsplit(" ", size)  # some of GloVe's words hold spaces
+        # Some of GloVe's words hold spaces. Splitting every line would take most of the time.
+        word = line.partition(" ")[0] if line.count(" ") <= size else line.rsplit(" ", size)[0]
         if word not in vectors and (wanted is None or wanted(word)):
-            vectors[word] = _vector(values, size, f"{path}, line {number}")
-        if len(vectors) == limit:
-            break
-    else:
-        if promised not in (None, count):
-            raise GradbookError(
-                f"{path} has {count:,} words, but its first line says {promised:,}. Copy it again."
-            )
+            vectors[word] = _vector(line[len(word) + 1 :].split(" "), size, f"{path}, line {number}")
+    if promised not in (None, count):
+        raise GradbookError(
+            f"{path} has {count:,} words, but its first line says {promised:,}. Copy it again."
+        )
     return list(vectors), np.array(list(vectors.values()), np.float32).reshape(len(vectors), size)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
@@ -77,6 +77,14 @@ class SentencePairs(Preprocessing):
             for name, (column, length) in sides.items()
             if column in examples.table
         }
+
+    def with_room_for(self, today: Self) -> Self:
+        return replace(
+            self,
+            source_length=max(self.source_length, today.source_length),
+            target_length=max(self.target_length, today.target_length),
+            bleu_tokenizer=today.bleu_tokenizer,
+        )
 
     def ids(self, texts: Sequence[str], length: int) -> np.ndarray:
         return padded_rows(([*ids, END] for ids in self.subwords.encode(texts)), len(texts), length)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import keras
-from keras import ops
 
 from gradbook.nn.layers.dropout import Dropout
 from gradbook.nn.layers.example_norms import LayerNorm
@@ -64,9 +63,9 @@ def empty_cache(network: keras.Model, batch_size: int, length: int) -> dict[str,
 def cached_step(
     network: keras.Model, tokens: Tensor, cache: dict[str, Any], position: Tensor
 ) -> tuple[Tensor, dict[str, Any]]:
-    """The logits that follow `tokens` (batch,), which stand at `position`, and the cache with them in it."""
-    table, cache, tokens = network.get_layer("embedding"), dict(cache), ops.expand_dims(tokens, 1)
-    x = table(tokens)  # (batch, 1, width)
+    """The logits that follow `tokens` (batch, steps), which start at `position`, and the cache with them."""
+    table, cache = network.get_layer("embedding"), dict(cache)
+    x = table(tokens)
     for layer in network.layers:
         if isinstance(layer, NgramEmbedding):
             runs, cache[layer.name] = layer.step(tokens, cache[layer.name])
@@ -77,8 +76,7 @@ def cached_step(
             x, pair, _ = layer.step(x, cache[layer.name], position)
             cache[layer.name] = list(pair)
         elif isinstance(layer, RecurrentStack):
-            last, cache[layer.name] = layer.step(x[:, 0], cache[layer.name])
-            x = ops.expand_dims(last, 1)
+            x, cache[layer.name] = layer(x, state=cache[layer.name])
         elif isinstance(layer, keras.layers.Dense | LayerNorm):
             x = layer(x)
-    return table(x, reverse=True)[:, 0], cache
+    return table(x[:, -1], reverse=True), cache

@@ -45,6 +45,8 @@ def beam_search(
     """
     if beams < 1:
         raise ValueError(f"`beams` must be at least 1, but is {beams}.")
+    if length_penalty < 0:
+        raise ValueError(f"`length_penalty` must be at least 0, but is {length_penalty}.")
     examples = np.arange(len(start))[:, None]
     limits = np.broadcast_to(max_length, len(start))[:, None]
     # All of these are (examples, beams). Only one beam starts alive, or all would find the same tokens.
@@ -71,6 +73,10 @@ def beam_search(
         totals, lengths = candidates[examples, kept], lengths[examples, beam] + ~was_finished
         finished = was_finished | (last == end) | (lengths >= limits) | np.isinf(totals)
         parents = examples * beams + beam
+        # A total only falls, so the rest cannot win once even the longest length would not save them.
+        hopes = totals / np.maximum(np.where(finished, lengths, limits), 1) ** length_penalty
+        totals = np.where(finished[examples, hopes.argmax(1)[:, None]] & ~finished, -np.inf, totals)
+        finished |= np.isinf(totals)
 
     scores = totals / np.maximum(lengths, 1) ** length_penalty
     best = scores.argmax(1)

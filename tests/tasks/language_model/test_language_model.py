@@ -12,7 +12,7 @@ from gradbook.errors import GradbookError
 from gradbook.networks.language import cached_step, empty_cache, language_network
 from gradbook.params.loading import with_changes
 from gradbook.tasks import load_task
-from gradbook.tasks.language_model.sampling import continuations
+from gradbook.tasks.language_model.sampling import Writer
 
 WORDS = ["ant", "bee", "cow", "dog", "elk", "fox", "gnu", "hen"]
 ENTROPY = np.log(8) / 4
@@ -96,7 +96,7 @@ def test_samples_continue_the_prompt_and_repeat_with_the_seed(project, predictor
 
 def test_samples_follow_the_softmax_at_their_temperature(predictor):
     passages = predictor.bundle.task.preprocessing
-    drawn = continuations(predictor.model, passages, "an", 1, np.full(4000, 3.0), seed=0)[:, 0]
+    drawn = Writer(predictor.model, passages).continuations("an", 1, np.full(4000, 3.0), seed=0)[:, 0]
     expected = ops.softmax(predictor.model(passages.ids(" an")[None])[0, -1, 2:] / 3)
     np.testing.assert_allclose(np.bincount(drawn - 2, minlength=len(expected)) / 4000, expected, atol=0.03)
 
@@ -112,9 +112,9 @@ def random_network(architecture):
 def test_the_cache_agrees_with_the_whole_pass_which_therefore_cannot_see_ahead(architecture):
     network, tokens = random_network(architecture), np.random.default_rng(0).integers(1, 23, (2, 5))
     whole, cache = network(tokens), empty_cache(network, 2, 7)
-    for position in range(5):
-        logits, cache = cached_step(network, tokens[:, position], cache, position)
-        np.testing.assert_allclose(logits, whole[:, position], atol=1e-4)
+    for start, stop in ((0, 1), (1, 4), (4, 5)):
+        logits, cache = cached_step(network, tokens[:, start:stop], cache, start)
+        np.testing.assert_allclose(logits, whole[:, stop - 1], atol=1e-4)
 
 
 def test_greedy_sampling_past_the_window_equals_uncached_decoding(predictor):
@@ -123,7 +123,9 @@ def test_greedy_sampling_past_the_window_equals_uncached_decoding(predictor):
     for _ in range(16):
         start = len(ids) - 8 if len(ids) - start > 16 else start
         ids.append(2 + int(ops.argmax(network(np.array([ids[start:]]))[0, -1, 2:])))
-    assert continuations(network, passages, "ant bee cow", 16, np.zeros(1), seed=0).tolist() == [ids[12:]]
+    assert Writer(network, passages).continuations("ant bee cow", 16, np.zeros(1), seed=0).tolist() == [
+        ids[12:]
+    ]
 
 
 def test_recut_passages_predict_each_token_once_an_epoch(project):

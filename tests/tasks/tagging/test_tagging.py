@@ -81,10 +81,23 @@ def test_predict_gives_the_answers_that_were_scored_whatever_the_batch(project, 
     answers = predictor.predict(rows)
     right = np.concatenate(answers["prediction"]) == " ".join(rows["tag"]).split()
     assert right.mean() == pytest.approx(project.json("metrics/scores.json")["dev"]["accuracy"])
-    alone = predictor.predict([rows["sentence"][3].split(), ""])
-    assert alone["confidence"].tolist() == [answers["confidence"][3], []]
+    for other in ("", "dog " * 70):
+        beside = predictor.predict([rows["sentence"][3].split(), other])
+        assert beside["confidence"][0] == answers["confidence"][3]
+    assert predictor.predict([""])["confidence"].tolist() == [[]]
     with pytest.raises(GradbookError, match="row 2: give a sentence"):
         predictor.predict(["fine", 3])
+
+
+def test_drift_is_silent_on_dev_and_notices_other_words_and_tags(project, predictor):
+    sentences = project.prepared.rows("dev")["sentence"].tolist()
+    assert max(shift.size for shift in predictor.drift(sentences).shifts) == 0
+    found = predictor.drift(["", *(f"{each} in Oslo in Bern in Graz in Linz" for each in sentences)])
+    changes = {shift.signal: shift.change for shift in found.shifts if shift.drifted}
+    assert changes["words in the sentence"] == changes["share tagged B-LOC"] == "higher"
+    (confidence,) = predictor.predict(sentences[:1])["confidence"]
+    doubts = predictor.drift(sentences).to_label.set_index("input")["doubt"]
+    assert doubts["input, row 1"] == pytest.approx(1 - min(confidence), abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["bilstm", "convolution", "transformer"])

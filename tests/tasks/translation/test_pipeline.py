@@ -94,6 +94,17 @@ def test_the_loss_is_per_real_token(project, predictor):
     )
 
 
+def test_drift_is_silent_on_dev_and_notices_unfamiliar_words(predictor, data):
+    lines = (data / "val.en").read_text("utf-8").splitlines()
+    assert max(shift.size for shift in predictor.drift(lines).shifts) == 0
+    found = predictor.drift([line[::-1] for line in lines])
+    assert {"characters in a subword": "lower", "confidence in the translation": "lower"}.items() <= {
+        shift.signal: shift.change for shift in found.shifts if shift.drifted
+    }.items()
+    doubts = predictor.drift([*lines, "zebra quartz"]).to_label.set_index("input")["doubt"]
+    assert doubts["input, row 61"] > doubts.median()
+
+
 def test_the_report_has_baselines_and_attention_maps(project):
     assert "the most similar training pair" in project.page
     assert project.page.count('<th class="turned">(end)</th>') == 4

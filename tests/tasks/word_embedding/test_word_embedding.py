@@ -11,6 +11,7 @@ from gradbook.params import Params
 from gradbook.params.loading import with_changes
 from gradbook.tasks.word_embedding.pairs import pair_weights, passage_losses
 from gradbook.tasks.word_embedding.passages import LENGTH, WordPassages
+from gradbook.tasks.word_embedding.space import WordVectors
 from gradbook.tasks.word_embedding.task import WordEmbedding
 
 COLOURS, ANIMALS = ["red", "blue", "green", "pink"], ["cat", "dog", "hen", "fox"]
@@ -140,3 +141,11 @@ def test_the_training_loss_is_the_scored_one_where_nothing_is_skipped(tmp_path):
     expected = passage_losses(passages, arrays, lambda words, _: (vectors[words] @ context)[..., None])
     assert float(loss.count) == pytest.approx(expected["pairs"].sum(), rel=1e-4)
     assert float(loss.total) == pytest.approx(expected["nats"].sum(), rel=1e-4)
+
+
+def test_similarities_are_the_same_bytes_alone_and_among_other_questions():
+    vectors = np.random.default_rng(0).normal(size=(500, 100))
+    space, questions = WordVectors(list(map(str, range(500))), vectors), np.arange(120).reshape(40, 3)
+    together = space.nearest(questions, 10)
+    for row, question in enumerate(questions):
+        np.testing.assert_equal(space.nearest(question[None], 10), [each[row : row + 1] for each in together])

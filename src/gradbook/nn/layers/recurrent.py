@@ -79,14 +79,6 @@ class RecurrentStack(keras.Layer):
             x = ops.concatenate(outputs, axis=-1)
         return x, final
 
-    def step(self, x: Any, state: Sequence[Any]) -> tuple[Any, list]:
-        """One step of a built stack that is not bidirectional, for decoding: x is (batch, features)."""
-        final: list[Any] = []
-        for layer in self.passes:
-            x, last = layer.cell(x, list(state[len(final) :][: self._states_each]))
-            final += last
-        return x, final
-
     def last_outputs(self, state: Sequence[Any]) -> list:
         """Of a state, the top layer's h in each direction."""
         return list(state[:: self._states_each][-self._directions :])

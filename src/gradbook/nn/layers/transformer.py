@@ -149,17 +149,18 @@ class TransformerBlock(keras.Layer):
         weights over the memory: (memories, heads, queries, memory length), or None. `remembered` may have
         fewer rows than `inputs`: each then serves a run of them, such as the beams of one sentence.
         """
-        steps = ops.shape(inputs)[1]
-        positions, slots = ops.arange(steps) + position, ops.arange(ops.shape(cache[0])[2])
-        bias = hiding_bias(positions[:, None] >= slots, self.compute_dtype)
-        sources = ops.where((slots >= position) & (slots < position + steps), slots - position, steps + slots)
+        positions, slots = ops.arange(ops.shape(inputs)[1]) + position, ops.shape(cache[0])[2]
+        bias = hiding_bias(positions[:, None] >= ops.arange(slots), self.compute_dtype)
+        places = ops.reshape(
+            ops.arange(ops.shape(inputs)[0] * self.heads)[:, None] * slots + positions, (-1, 1)
+        )
+
+        def written(old: Tensor, new: Tensor) -> Tensor:
+            old_rows, new_rows = (ops.reshape(each, (-1, self.width // self.heads)) for each in (old, new))
+            return ops.reshape(ops.scatter_update(old_rows, places, new_rows), ops.shape(old))
 
         def stored(pair: Pair) -> Pair:
-            key, value = (
-                ops.take(ops.concatenate([new, old], 2), sources, axis=2)
-                for old, new in zip(cache, pair, strict=True)
-            )
-            return key, value
+            return written(cache[0], pair[0]), written(cache[1], pair[1])
 
         return self._run(inputs, positions, bias, stored, remembered, memory_mask, False)
 

@@ -1,52 +1,31 @@
 """What `init` chooses for a language model, by how much text there is."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from gradbook.analysis.remedies import USUAL_RATES
-from gradbook.errors import GradbookError, suggestion
+from gradbook.errors import GradbookError
 from gradbook.params import Params
-from gradbook.params.model import ModelParams
 from gradbook.tasks.task import Settings
+from gradbook.tasks.token_writers import Shape, chosen_network
 
 ARCHITECTURES = ("transformer", "rnn", "gru", "lstm")
 SUBWORDS_FROM = 10_000_000  # characters; below this, spelling them out costs little and overfits less
 HEAD_WIDTH = 32
 
 
-class Shape(NamedTuple):
-    architecture: str
-    width: int
-    depth: int
-    heads: int
-    units: int
-
-
-def network_shape(model: ModelParams) -> Shape:
+def network_shape(params: Params) -> Shape:
     """The `model` section with what it leaves open filled in."""
-    architecture = "transformer" if model.architecture == "auto" else model.architecture
-    if not isinstance(architecture, str) or architecture not in ARCHITECTURES:
-        raise GradbookError(
-            "params.yaml: model.architecture is no network for a language model. "
-            f"{suggestion(str(architecture), ARCHITECTURES)}"
-        )
-    if isinstance(model.depth, list):
-        raise GradbookError("params.yaml: model.depth must be one number for a language model.")
-    if model.units is not None and len(model.units) != 1:
-        raise GradbookError(
-            "params.yaml: model.units must hold one width for a language model, such as [384]. "
-            "model.depth gives the number of layers."
-        )
-    width, is_transformer = model.embedding or 128, architecture == "transformer"
+    (name, depth, units), model = chosen_network(params, ARCHITECTURES), params.model
+    width, is_transformer = model.embedding or 128, name == "transformer"
     heads = model.heads or (width // HEAD_WIDTH if width % HEAD_WIDTH == 0 else 1)
     if is_transformer and width % (2 * heads):
         raise GradbookError(
             f"params.yaml: model.embedding is {width}, but it must be a multiple of {2 * heads}, so that "
             "each of model.heads gets an even number of features."
         )
-    units = model.units[0] if model.units else (3 if is_transformer else 2) * width
-    return Shape(architecture, width, model.depth or (3 if is_transformer else 1), heads, units)
+    if is_transformer:
+        return Shape(name, width, depth or 3, heads, units or 3 * width)
+    return Shape(name, width, depth or 1, heads, units or 2 * width)
 
 
 def reading_settings(characters: int, params: Params, given: Settings) -> Settings:

@@ -29,7 +29,7 @@ SHOWN = 5
 @dataclass(frozen=True)
 class LanguageRemedies(Remedies):
     def for_bias(self) -> Remedy:
-        train, width = self.params.train, network_shape(self.params.model).width
+        train, width = self.params.train, network_shape(self.params).width
         if train.learning_rate < self.usual_rate / 10:
             return "Raise the learning rate.", {"train.learning_rate": self.usual_rate}
         changes: dict[str, float] = {"model.embedding": 2 * width, "train.epochs": 2 * train.epochs}

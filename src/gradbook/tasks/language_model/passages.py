@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from gradbook.errors import GradbookError
 from gradbook.features.characters import Characters
-from gradbook.features.preprocessing import Preprocessing
+from gradbook.features.plain_text import PlainText
 from gradbook.features.schema import Feature, Target
 from gradbook.features.subwords import Subwords
 
@@ -28,7 +28,7 @@ _PART = re.compile(r".{1,9999}\S(?=\s)|.{1,10000}", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Passages(Preprocessing):
+class Passages(PlainText):
     """`target` is a passage of `length` tokens, and `context` the `length` tokens before it. 0 is padding.
 
     Every token of a text is in one `target`. The first follows the `opening`, as if it began a line.
@@ -38,7 +38,6 @@ class Passages(Preprocessing):
     length: int
     opening: str
     encoding: str | None = None
-    inputs: dict[str, str] = field(default_factory=lambda: {"text": "text"}, init=False)
 
     @classmethod
     def fit(cls, train: Examples, params: Params) -> Self:
@@ -73,10 +72,6 @@ class Passages(Preprocessing):
     def targets(self) -> list[Target]:  # type: ignore[override]
         return [Target("target", "array", "text")]
 
-    @property
-    def settings(self) -> dict[str, Any]:  # type: ignore[override]
-        return {"encoding": self.encoding}
-
     def ids(self, text: str) -> np.ndarray:
         parts = self.vocabulary.encode(part[0] for part in _PART.finditer(text))
         return np.concatenate([np.zeros(0, np.int32), *(np.asarray(ids, np.int32) for ids in parts)])
@@ -95,11 +90,6 @@ class Passages(Preprocessing):
     def encode(self, examples: Examples) -> dict[str, np.ndarray]:
         """Of examples that have been cut: how much text a passage holds depends on the vocabulary."""
         return self.arrays(examples.items("passage"))
-
-    def read_raw(self, raw: Any) -> Examples:
-        from gradbook.data.raw_lines import plain_settings, read_raw_lines
-
-        return read_raw_lines(raw, plain_settings("text", self.encoding))
 
     def saved(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in ("length", "opening", "encoding")}

@@ -100,7 +100,7 @@ def _cut(stretches: list[Stretch], passages: Passages, files: Examples, origin: 
         lines += (stretch.line + np.cumsum([0, *(text.count("\n") for text in own)])[:-1]).tolist()
     examples = Examples(
         pd.DataFrame({"text": pd.Series(texts, dtype="str")}),
-        passages.inputs,
+        dict(passages.inputs),
         places_of_lines(files, np.array(lines, int)),
         media={"passage": np.concatenate([passages.cut([]), *rows])},
         settings={"passages": passages},

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from gradbook.errors import GradbookError
 from gradbook.params.loading import with_changes
-from gradbook.tasks.keys import dotted, refusal
+from gradbook.tasks.keys import dotted
 from gradbook.tasks.language_model import defaults
 from gradbook.tasks.language_model.passages import Passages
 from gradbook.tasks.task import Scorer, Settings, Task
@@ -76,11 +75,7 @@ class LanguageModel(Task):
 
     def validate(self, params: Params) -> None:
         super().validate(params)
-        architecture = defaults.network_shape(params.model).architecture
-        for name in params.model.changed("heads", "activation") if architecture != "transformer" else ():
-            raise refusal(f"model.{name}", f"it is for transformer, not {architecture}")
-        if params.model.activation == "prelu":
-            raise GradbookError("params.yaml: model.activation: a Transformer has no prelu. Use leaky_relu.")
+        defaults.network_shape(params)
 
     def learner(self, params: Params) -> Learner:
         from gradbook.tasks.language_model.learner import LanguageLearner

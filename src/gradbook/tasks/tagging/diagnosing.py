@@ -69,6 +69,8 @@ class TaggingDiagnostics(Diagnostics):
             yield from data_findings.wrong_labels(self.target, [Opinion("a linear model", truth, logits)])
 
     def breakdowns(self, dev: Arrays, rows: pd.DataFrame, predictions: Arrays) -> list[Breakdown]:
+        import pandas as pd
+
         from gradbook.analysis import breakdown
 
         real = real_words(dev)
@@ -80,9 +82,7 @@ class TaggingDiagnostics(Diagnostics):
         columns = {
             "the word": words.map(_spelling),
             "the word's length": words.str.len(),
-            "the sentence's length": words.to_frame().assign(n=real.sum(axis=1).repeat(real.sum(axis=1)))[
-                "n"
-            ],
+            "the sentence's length": pd.Series(real.sum(axis=1).repeat(real.sum(axis=1))),
         }
         return [
             breakdown.Breakdown(

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from gradbook.data.chunks import row_chunks
 from gradbook.data.prepared import Arrays, count_rows, take_rows
 from gradbook.features.lexicon import UNKNOWN
 from gradbook.networks.parts import Parts
@@ -17,7 +18,6 @@ from gradbook.params import Params
 from gradbook.tasks.learner import Learner
 from gradbook.tasks.tagging.preprocessing import TaggedWords, real_words
 from gradbook.tasks.tagging.scores import answers_from
-from gradbook.tasks.task import CHUNK_VALUES
 from gradbook.training.inference import forward, infer, sequence_lengths
 from gradbook.training.objective import Batch, Loss, Objective, Tensor
 from gradbook.training.optimization import minimize
@@ -65,15 +65,15 @@ class TaggingLearner(Learner):
 
     def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
         """Logits are too many to keep, so they become answers a part at a time."""
-        width = arrays[self.words.features[0].name].shape[1]
-        size, parts = max(CHUNK_VALUES // (width * len(self.words.tags)), 1), []
-        for start in range(0, count_rows(arrays), size):
-            part = take_rows(arrays, slice(start, start + size))
+        width, parts = arrays[self.words.features[0].name].shape[1], []
+        order = np.argsort(real_words(arrays).sum(axis=1), kind="stable")  # so that a part fills its batches
+        for rows in row_chunks(count_rows(arrays), width * len(self.words.tags)):
+            part = take_rows(arrays, order[rows])
             real = real_words(part)
             parts.append(
                 answers_from(infer(model, part)["tags"][:, : real.shape[1]][real], real, part.get("tags"))
             )
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return {name: np.concatenate([part[name] for part in parts])[np.argsort(order)] for name in parts[0]}
 
 
 class WordDropout(keras.Layer):

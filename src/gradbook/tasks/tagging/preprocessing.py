@@ -6,7 +6,7 @@ import itertools
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -105,6 +105,9 @@ class TaggedWords(Preprocessing):
             rows = ([ids[tag] for tag in from_cell(cell)] for cell in examples.column(self.column))
             arrays["tags"] = (padded_rows(rows, len(examples), self.width) - 1).astype(np.int16)
         return arrays
+
+    def with_room_for(self, today: Self) -> Self:
+        return replace(self, width=max(self.width, today.width))
 
     def encode_words(self, sentences: Sequence[Sequence[str]], width: int) -> dict[str, np.ndarray]:
         """The features of sentences of at most `width` words."""

@@ -14,7 +14,8 @@ from gradbook.data.examples import MEDIA_KINDS, Examples, make_places
 from gradbook.data.lines import text_lines
 from gradbook.data.media_files import media_kind
 from gradbook.data.raw import GIVEN
-from gradbook.data.raw_lines import files_at, names_a_file
+from gradbook.data.raw_lines import names_a_file
+from gradbook.data.text_files import files_at
 from gradbook.errors import GradbookError
 from gradbook.tasks.tagging.columns import (
     OWN_SUFFIXES,

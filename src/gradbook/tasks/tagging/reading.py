@@ -7,11 +7,12 @@ import pandas as pd
 
 from gradbook.data.examples import Examples, Note, make_places
 from gradbook.data.lines import text_lines
-from gradbook.data.media_files import list_files, media_kind, skipped_note
-from gradbook.data.naming import split_named, splits_named, words_in
+from gradbook.data.media_files import media_kind, skipped_note
+from gradbook.data.naming import split_named, splits_named
 from gradbook.data.pretrained import pretrained_kind
 from gradbook.data.reading import with_groups
 from gradbook.data.text_encoders import read_config
+from gradbook.data.text_files import files_at, is_paperwork
 from gradbook.errors import GradbookError
 from gradbook.params import Params
 from gradbook.tasks.tagging.columns import OWN_SUFFIXES, TABLE_SUFFIXES, parse_columns, suffixes_of
@@ -26,7 +27,6 @@ from gradbook.tasks.tagging.sentences import (
 
 MOST_TAGS = 2000
 _ALWAYS_TAGGED = ("upos", "xpos", "deprel")  # in these fields of CoNLL-U, `_` is a gap rather than "none"
-_PAPERWORK = {"readme", "license", "licence", "changelog", "contributing", "copying"}
 
 
 def holds_tagged_files(path: Path) -> bool:
@@ -106,11 +106,9 @@ def _longest_piece(params: Params) -> int:
 
 def _find_files(root: Path) -> tuple[list[tuple[Path, str, str]], list[Note]]:
     """Each file to read, with its name and its split."""
-    if not root.exists():
-        raise GradbookError(f"{root} does not exist (data.path).")
     if root.is_file():
         return [(root, root.name, "")], []
-    found = {path.relative_to(root).as_posix(): path for path in list_files(root)}
+    found = {path.relative_to(root).as_posix(): path for path in files_at(root, "data.path")}
     # CoNLL-2002 and 2003 call dev testa, and test testb.
     spelt = {name.replace("testa", "dev").replace("testb", "test"): name for name in found}
     own = [name for name in spelt if suffixes_of(Path(name)) & OWN_SUFFIXES]
@@ -124,7 +122,7 @@ def _find_files(root: Path) -> tuple[list[tuple[Path, str, str]], list[Note]]:
 def _may_be_tagged(name: str) -> bool:
     path = Path(name.lower().removesuffix(".gz"))
     is_text = path.suffix in (".txt", *TABLE_SUFFIXES) or (split_named(name) and not media_kind(path))
-    return bool(is_text) and _PAPERWORK.isdisjoint(words_in(path.name))
+    return bool(is_text) and not is_paperwork(name)
 
 
 def _notes(untagged: int, cut: int, longest: int) -> Iterator[Note]:

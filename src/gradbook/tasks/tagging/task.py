@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from gradbook.data.chunks import row_chunks
 from gradbook.errors import GradbookError, suggestion
+from gradbook.features.lexicon import UNKNOWN
 from gradbook.features.pretrained_text import EncoderText
 from gradbook.networks.catalog import SEQUENCE_ENCODERS
 from gradbook.params.loading import with_changes
@@ -19,11 +21,11 @@ from gradbook.params.user_code import UserCode
 from gradbook.tasks.keys import PARTS, SPLITTING, dotted, keys_of, refusal
 from gradbook.tasks.network_keys import check_network
 from gradbook.tasks.recipes import batch_size_for, epochs_for, patience_for, pretrained_encoder_recipe
-from gradbook.tasks.tagging.preprocessing import SPELLING, TaggedWords, sentences_of
+from gradbook.tasks.tagging.preprocessing import SPELLING, TaggedWords, real_words, sentences_of
 from gradbook.tasks.tagging.scores import scores_of, tally
 from gradbook.tasks.tagging.sentences import SENTENCE, from_cell, pieces_of
 from gradbook.tasks.tagging.spans import Spans, marks_spans
-from gradbook.tasks.task import CHUNK_VALUES, Scorer, Settings, Task
+from gradbook.tasks.task import Scorer, Settings, Task
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -36,7 +38,9 @@ if TYPE_CHECKING:
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
+    from gradbook.tasks.watching import Watched
 
+WATCHED_TAGS = 50
 USUAL_TAGGER = "bilstm"
 TAGGERS = [name for name in SEQUENCE_ENCODERS if name != "average"]
 
@@ -53,7 +57,7 @@ class Tagging(Task):
     metrics: ClassVar = dict.fromkeys(("accuracy", "span_f1", "span_precision", "span_recall"), True) | {
         "loss": False
     }
-    offers = Task.offers | {"export"}
+    offers = Task.offers | {"export", "drift", "rescore"}
     most_scored = 20_000
     preprocessing: TaggedWords
     preprocessing_type = TaggedWords
@@ -164,9 +168,12 @@ class Tagging(Task):
 
         longest, sentences = self.preprocessing.longest, sentences_of(examples)
         pieces = [piece for words in sentences for piece in pieces_of(words, longest)]
-        size, tags, confidence = max(CHUNK_VALUES // (longest * SPELLING), 1), [], []
-        for start in range(0, len(pieces), size):
-            answers = predict(self.preprocessing.encode_words(pieces[start : start + size], longest))
+        # A power of two holds `infer`'s bucket whole. An encoder's room for subwords follows the width.
+        needed = max([8, *map(len, pieces)])
+        width = longest if self.preprocessing.encoder else min(1 << (needed - 1).bit_length(), longest)
+        tags, confidence = [], []
+        for rows in row_chunks(len(pieces), width * SPELLING) if pieces else ():
+            answers = predict(self.preprocessing.encode_words(pieces[rows], width))
             tags += np.array(self.preprocessing.tags, object)[answers["tags"][answers["tags"] >= 0]].tolist()
             confidence += answers["confidence"][answers["tags"] >= 0].tolist()
         bounds = list(itertools.pairwise(np.cumsum([0, *map(len, sentences)])))
@@ -185,6 +192,23 @@ class Tagging(Task):
                 list(itertools.islice(tags, len(document.sentences))), self.preprocessing.column
             )
         return "".join(f"{line}\n" for line in lines)
+
+    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
+        from gradbook.analysis.drift import Signal
+        from gradbook.tasks.watching import Watched
+
+        real, confidence = real_words(arrays), predictions["confidence"]
+        words = real.sum(axis=1)
+        counts = {"mean confidence": confidence.sum(axis=1)}
+        if self.preprocessing.encoder:  # unfamiliar words fall into many pieces
+            counts["subwords in a word"] = np.count_nonzero(arrays["subwords"], axis=1) - 2
+        else:
+            counts["share of unknown words"] = (arrays["words"] == UNKNOWN).sum(axis=1)
+        for at, tag in enumerate(self.preprocessing.tags[:WATCHED_TAGS]):
+            counts[f"share tagged {tag}"] = (predictions["tags"] == at).sum(axis=1)
+        signals = {name: Signal(count / np.where(words, words, np.nan)) for name, count in counts.items()}
+        doubt = 1 - np.where(real, confidence, 1).min(axis=1)
+        return Watched({"words in the sentence": Signal(words.astype(float)), **signals}, doubt)
 
 
 def tagger_name(params: Params) -> str:

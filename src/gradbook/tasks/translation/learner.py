@@ -1,5 +1,6 @@
 """Teacher forcing on batches of similar length, and beam search to answer."""
 
+import functools
 from collections.abc import Mapping
 
 import keras
@@ -12,7 +13,7 @@ from gradbook.nn.losses.tokens import masked_crossentropy
 from gradbook.params import Params
 from gradbook.tasks.learner import Learner
 from gradbook.tasks.translation.decoding import Decoder
-from gradbook.tasks.translation.recipe import Shape
+from gradbook.tasks.translation.recipe import network_shape
 from gradbook.training.inference import sequence_lengths
 from gradbook.training.objective import Batch, Loss, Objective
 from gradbook.training.optimization import minimize
@@ -26,10 +27,10 @@ MAP_LENGTH = 12  # subwords that make a map easy to read
 class TranslationLearner(Learner):
     def __init__(self, pairs: SentencePairs, params: Params) -> None:
         self._pairs, self._params = pairs, params
-        self._decoders: dict[keras.Model, Decoder] = {}
+        self._decoder = functools.lru_cache(1)(Decoder)  # kept for the latest model, with its traces
 
     def network(self, train: Arrays) -> keras.Model:
-        model, shape = self._params.model, Shape.of(self._params.model)
+        model, shape = self._params.model, network_shape(self._params)
         sizes = (len(self._pairs.subwords), shape.width, shape.units, shape.depth)
         if shape.architecture == "transformer":
             return Transformer.new(*sizes, shape.heads, model.dropout, model.activation).model()
@@ -59,6 +60,11 @@ class TranslationLearner(Learner):
             return self._losses(model, dev)
         return self._losses(model, dev) | self._translations(model, dev, beams=1)
 
+    def observe(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
+        """A greedy `translation`, and the geometric mean of its subwords' probabilities."""
+        translation, scores = self._search(model, arrays["source"], beams=1, length_penalty=1.0)
+        return {"translation": translation, "confidence": np.exp(scores)}
+
     def probed(self, model: keras.Model) -> None:
         return None  # statistics of its layers would count the padding
 
@@ -70,16 +76,17 @@ class TranslationLearner(Learner):
         return {} if weights is None else {"attention": {"source": source, **found, "weights": weights}}
 
     def _losses(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
-        return {"loss": self._decoder(model).losses(arrays)} if "target" in arrays else {}
+        if "target" not in arrays:
+            return {}
+        return {"loss": self._decoder(model).losses(arrays["source"], arrays["target"])}
 
     def _translations(self, model: keras.Model, arrays: Arrays, beams: int) -> dict[str, np.ndarray]:
-        source, pairs = np.asarray(arrays["source"]), self._pairs
-        limits, penalty = pairs.longest_targets(source), self._params.model.length_penalty
         return {
-            "translation": self._decoder(model).translate(source, limits, pairs.target_length, beams, penalty)
+            "translation": self._search(model, arrays["source"], beams, self._params.model.length_penalty)[0]
         }
 
-    def _decoder(self, model: keras.Model) -> Decoder:
-        if model not in self._decoders:
-            self._decoders = {model: Decoder(model)}
-        return self._decoders[model]
+    def _search(
+        self, model: keras.Model, source: np.ndarray, beams: int, length_penalty: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        limits, width = self._pairs.longest_targets(source), self._pairs.target_length
+        return self._decoder(model).translate(np.asarray(source), limits, width, beams, length_penalty)

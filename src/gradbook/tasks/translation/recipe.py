@@ -1,60 +1,31 @@
 """The shape of a translator, and the settings that `init` chooses from the size of the data."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 
 from gradbook.data.examples import Examples
 from gradbook.data.sentence_pairs import SENTENCE, TRANSLATION
-from gradbook.errors import GradbookError, suggestion
+from gradbook.errors import GradbookError
 from gradbook.features.sentences import SentencePairs
-from gradbook.params.model import ModelParams
-from gradbook.tasks.keys import refusal
+from gradbook.params import Params
 from gradbook.tasks.recipes import batch_size_for, epochs_for, patience_for
 from gradbook.tasks.task import Settings
+from gradbook.tasks.token_writers import Shape, chosen_network
 
 ARCHITECTURES = ("transformer", "attention", "encoder_decoder")
 BATCH_SUBWORDS = 2400  # a side
 
 
-@dataclass(frozen=True)
-class Shape:
-    architecture: str
-    width: int  # of a subword's vector
-    units: int  # of a Transformer's feed-forward layers, or of a recurrent decoder's state
-    depth: int  # of the encoder, and of the decoder
-    heads: int
-
-    @classmethod
-    def of(cls, model: ModelParams) -> Self:
-        """With every null filled in. What the architecture cannot use is refused."""
-        name = "transformer" if model.architecture == "auto" else model.architecture
-        if not isinstance(name, str) or name not in ARCHITECTURES:
-            name = name if isinstance(name, str) else name.name
-            raise GradbookError(
-                f'params.yaml: model.architecture "{name}" does not translate. '
-                f"{suggestion(name, ARCHITECTURES)}"
-            )
-        if isinstance(model.depth, list) or (model.units is not None and len(model.units) != 1):
-            raise GradbookError(
-                "params.yaml: for translation, model.depth is one number, and model.units a list of one."
-            )
-        width, is_transformer = model.embedding or 256, name == "transformer"
-        units = model.units[0] if model.units else 2 * width if is_transformer else width
-        heads = model.heads or next(count for count in (4, 2, 1) if width % count == 0)
-        if not is_transformer:
-            for key in model.changed("heads", "activation"):
-                raise refusal(f"model.{key}", f"{name} is made of GRUs")
-            if units % 2:
-                raise GradbookError("params.yaml: model.units must be even: each direction has half.")
-        elif width % heads:
-            raise GradbookError(f"params.yaml: model.heads must divide model.embedding, which is {width}.")
-        elif model.activation == "prelu":
-            raise GradbookError(
-                "params.yaml: model.activation: the Transformer has no prelu. Use leaky_relu."
-            )
-        return cls(name, width, units, model.depth or (3 if is_transformer else 1), heads)
+def network_shape(params: Params) -> Shape:
+    """The `model` section with what it leaves open filled in. Encoder and decoder each have that depth."""
+    (name, depth, units), width = chosen_network(params, ARCHITECTURES), params.model.embedding or 256
+    heads = params.model.heads or next(count for count in (4, 2, 1) if width % count == 0)
+    if name != "transformer":
+        if (units or width) % 2:
+            raise GradbookError("params.yaml: model.units must be even: each direction has half.")
+        return Shape(name, width, depth or 1, heads, units or width)
+    if width % heads:
+        raise GradbookError(f"params.yaml: model.heads must divide model.embedding, which is {width}.")
+    return Shape(name, width, depth or 3, heads, units or 2 * width)
 
 
 def vocabulary_for(examples: Examples) -> int:

@@ -1,5 +1,6 @@
 """BLEU and chrF from sacreBLEU, through each sentence's counts, which add up over any choice of rows."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,3 +25,6 @@ class CorpusScore:
 
     def by_sentence(self) -> np.ndarray:
         return np.array([self(slice(row, row + 1)) for row in range(len(self._counts))])
+
+
+corpus_score = functools.lru_cache(maxsize=8)(CorpusScore)  # a stage asks for each split's several times

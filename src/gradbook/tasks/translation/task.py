@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from gradbook.data.prepared import Arrays
-from gradbook.features.sentences import SentencePairs
+from gradbook.features.sentences import END, SentencePairs
 from gradbook.params.loading import with_changes
 from gradbook.params.translation import TranslationData, TranslationModel
 from gradbook.tasks.keys import dotted, keys_of
 from gradbook.tasks.task import Scorer, Settings, Task
-from gradbook.tasks.translation.scores import CorpusScore
+from gradbook.tasks.translation.scores import CorpusScore, corpus_score
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
+    from gradbook.tasks.watching import Watched
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ class Translation(Task):
         | dotted("train", "label_smoothing")
     )
     metrics: ClassVar = {"bleu": True, "chrf": True, "loss": False}
+    offers = Task.offers | {"drift", "rescore"}
     logged = ("loss", "bleu", "chrf")
     most_scored = 500
 
@@ -114,10 +116,10 @@ class Translation(Task):
         return splits
 
     def validate(self, params: Params) -> None:
-        from gradbook.tasks.translation.recipe import Shape
+        from gradbook.tasks.translation.recipe import network_shape
 
         super().validate(params)
-        Shape.of(params.model)
+        network_shape(params)
 
     def learner(self, params: Params) -> Learner:
         from gradbook.tasks.translation.learner import TranslationLearner
@@ -133,9 +135,6 @@ class Translation(Task):
         scores = {name: self._scorer(name, arrays, predictions)(slice(None)) for name in self.metrics}
         return {name: score for name, score in scores.items() if not math.isnan(score)}
 
-    def metric_value(self, arrays: Arrays, predictions: Arrays, params: Params) -> float:
-        return self._scorer(self.metric(params)[0], arrays, predictions)(slice(None))
-
     def scorer(self, arrays: Arrays, predictions: Arrays, params: Params) -> Scorer:
         return self._scorer(self.metric(params)[0], arrays, predictions)
 
@@ -149,9 +148,8 @@ class Translation(Task):
 
     def corpus_score(self, name: str, arrays: Arrays, predictions: Arrays) -> CorpusScore:
         pairs = self.preprocessing
-        return CorpusScore(
-            name, pairs.texts(predictions["translation"]), self.references(arrays), pairs.bleu_tokenizer
-        )
+        translations = tuple(pairs.texts(predictions["translation"]))
+        return corpus_score(name, translations, tuple(self.references(arrays)), pairs.bleu_tokenizer)
 
     def references(self, arrays: Arrays) -> list[str]:
         if "reference" not in arrays:
@@ -182,3 +180,20 @@ class Translation(Task):
 
     def answer_text(self, examples: Examples, answers: pd.DataFrame) -> str:
         return "".join(f"{line}\n" for line in answers["prediction"])
+
+    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
+        from gradbook.analysis.drift import Signal
+        from gradbook.tasks.watching import Watched
+
+        read, written = ((ids > END).sum(1) for ids in (arrays["source"], predictions["translation"]))
+        divisor = np.where(read, read, np.nan)
+        characters = np.array([len(text) for text in self.preprocessing.texts(arrays["source"])])
+        signals = {
+            "subwords in the sentence": read.astype(float),
+            "characters in a subword": characters / divisor,  # unfamiliar words fall into short pieces
+            "subwords written for each one read": written / divisor,
+            "confidence in the translation": predictions["confidence"],
+        }
+        return Watched(
+            {name: Signal(values) for name, values in signals.items()}, 1 - predictions["confidence"]
+        )

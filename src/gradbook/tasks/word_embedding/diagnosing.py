@@ -1,7 +1,7 @@
 """Baselines from counts, remedies and the report's table of neighbours, for word vectors."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +20,6 @@ from gradbook.tasks.word_embedding.passages import USUAL_WIDTH, WordPassages
 COUNTED_PASSAGES = 125_000
 CHUNK = 8192
 PRIOR_PAIRS = 300  # a word's counts weigh as much as the frequencies once it is in this many pairs
-BASELINES = {"frequencies": "word frequencies", "counts": "smoothed counts of pairs"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,9 @@ class WordRemedies(Remedies):
 
 class WordDiagnostics(Diagnostics):
     measure = Measure("loss", is_rate=False)
+    baseline_names = MappingProxyType(
+        {"frequencies": "word frequencies", "counts": "smoothed counts of pairs"}
+    )
 
     def __init__(self, passages: WordPassages, params: Params) -> None:
         self._passages, self._params = passages, params
@@ -84,9 +86,6 @@ class WordDiagnostics(Diagnostics):
             pairs = (words[passage, first], words[passage, second])
             counts += sparse.csr_array((weights[found], pairs), shape=counts.shape)
         return counts + counts.T
-
-    def baselines(self, study: Stored, dev: Arrays) -> Mapping[str, Arrays]:
-        return {title: study.arrays[name] for name, title in BASELINES.items()}
 
     def panels(self, prepared: Prepared, study: Stored, evaluation: Stored, history: Arrays) -> list[Panel]:
         shown, words = evaluation.arrays["neighbours"], ["", *self._passages.words]

@@ -114,4 +114,4 @@ class SkipGramLearner(Learner):
         return {"neighbours": {"word": ids, **self.infer(model, {"question": np.tile(ids[:, None], 3)})}}
 
     def _space(self, model: keras.Model) -> WordVectors:
-        return WordVectors(self._passages.words, model.get_weights()[0][1:])
+        return WordVectors(self._passages.words, model.get_layer("vectors").get_weights()[0][1:])

@@ -1,24 +1,20 @@
-"""Text as passages of words, and the words that get a vector."""
+"""The words that get a vector, and passages as their ids."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gradbook.data.corpus import places_of_lines
 from gradbook.data.examples import Examples, Note
 from gradbook.data.hashing import hash_values, mix
 from gradbook.errors import GradbookError
-from gradbook.features.preprocessing import Preprocessing
+from gradbook.features.plain_text import PlainText
 from gradbook.features.schema import Feature, Target
-from gradbook.features.words import split_words
 
 if TYPE_CHECKING:
     from gradbook.params import Params
@@ -26,37 +22,10 @@ if TYPE_CHECKING:
 LENGTH = 48  # longer passages cut fewer pairs, but a step scores every two words of one
 SCORED_NOISE = 16
 USUAL_WIDTH = 100  # of a vector, where model.embedding is not set
-PARAGRAPHS = 0.01  # with this share of blank lines, a text is taken to be wrapped into paragraphs
-
-
-def cut_into_passages(files: Examples) -> Examples:
-    """Each `LENGTH` words as one text: spaces between words, and a line end where no window may cross."""
-    texts = pa.array(files.column("text").tolist(), pa.large_string())
-    lines = pc.split_pattern(pc.utf8_slice_codeunits(texts, 0, -1), "\n")
-    file_of_line, lines = pc.list_parent_indices(lines).to_numpy(), lines.flatten()
-    is_blank = pc.equal(pc.utf8_trim_whitespace(lines), "").to_numpy(zero_copy_only=False)
-    starts_anew = is_blank if is_blank.mean() >= PARAGRAPHS else np.ones(len(lines), bool)
-    by_line = split_words(lines)
-    words, line = by_line.flatten(), pc.list_parent_indices(by_line).to_numpy()
-
-    sentence = (np.cumsum(starts_anew) + file_of_line)[line]
-    if not (sentence[1:] == sentence[:-1]).any():
-        raise GradbookError(
-            "No line of the text has two words, so no word has a neighbour to learn from. "
-            "Give running text, with spaces between its words."
-        )
-    split = files.place("split").cat.codes.to_numpy()[file_of_line][line]
-    edges = [0, *(np.flatnonzero(np.diff(split)) + 1), len(words)]
-    starts = np.concatenate([np.arange(first, stop, LENGTH) for first, stop in pairwise(edges)])
-    gaps = pc.if_else(np.append(np.diff(sentence) > 0, True), "\n", " ")
-    spaced = pc.binary_join_element_wise(words, gaps, "")
-    passages = pc.binary_join(pa.ListArray.from_arrays(np.append(starts, len(words)), spaced), "")
-    table = pd.DataFrame({"text": pd.Series(pc.utf8_rtrim_whitespace(passages), dtype="str")})
-    return replace(files, table=table, places=places_of_lines(files, line[starts]))
 
 
 @dataclass(frozen=True)
-class WordPassages(Preprocessing):
+class WordPassages(PlainText):
     """`words[i]` has id i + 1, the most frequent first. Id 0 is padding, or a word that is too rare.
 
     | array | holds |
@@ -69,7 +38,6 @@ class WordPassages(Preprocessing):
     words: list[str]
     counts: list[int]  # in train
     encoding: str | None = None
-    inputs: dict[str, str] = field(default_factory=lambda: {"text": "text"}, init=False)
 
     @classmethod
     def fit(cls, train: Examples, params: Params) -> Self:
@@ -93,10 +61,6 @@ class WordPassages(Preprocessing):
     @property
     def targets(self) -> list[Target]:  # type: ignore[override]
         return []
-
-    @property
-    def settings(self) -> dict[str, Any]:  # type: ignore[override]
-        return {"encoding": self.encoding}
 
     def kept_shares(self, subsampling: float) -> np.ndarray:
         """By id, the chance that an occurrence is used: √(t/f) + t/f at frequency f, as in word2vec."""
@@ -133,11 +97,6 @@ class WordPassages(Preprocessing):
             "(data.min_word_count, data.vocabulary)."
         )
         return [Note(kind="rare_words", text=text, count=count)] if count else []
-
-    def read_raw(self, raw: Any) -> Examples:
-        from gradbook.data.raw_lines import plain_settings, read_raw_lines
-
-        return read_raw_lines(raw, plain_settings("text", self.encoding))
 
     def saved(self) -> dict[str, Any]:
         return {"words": self.words, "counts": self.counts, "encoding": self.encoding}

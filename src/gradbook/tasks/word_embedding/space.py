@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,6 @@ class WordVectors:
 
     def __init__(self, words: Sequence[str], vectors: np.ndarray) -> None:
         self.words, self.vectors = list(words), np.asarray(vectors, np.float32)
-        self._rows = {word: row for row, word in enumerate(self.words)}
         self._units = _unit(self.vectors)
 
     @classmethod
@@ -62,13 +62,15 @@ class WordVectors:
         for start in range(0, len(questions), step):
             asked, part = questions[start : start + step], slice(start, start + step)
             a, b, c = self._units[asked.T]
-            cosines = _unit(b - a + c) @ self._units.T
-            np.put_along_axis(cosines, asked, -np.inf, 1)
-            best = np.argpartition(-cosines, count - 1, 1)[:, :count]
-            rows[part] = np.take_along_axis(
-                best, np.lexsort([best, -np.take_along_axis(cosines, best, 1)]), 1
-            )
-            similarities[part] = np.take_along_axis(cosines, rows[part], 1)
+            wanted = _unit(b - a + c)
+            distances = -wanted @ self._units.T
+            np.put_along_axis(distances, asked, np.inf, 1)
+            best = np.argpartition(distances, count - 1, 1)[:, :count]
+            # Again, row by row, since a matrix product rounds differently for each number of questions.
+            cosines = (self._units[best] * wanted[:, None]).sum(-1)
+            cosines[np.isinf(np.take_along_axis(distances, best, 1))] = -np.inf
+            order = np.lexsort([best, -cosines])
+            rows[part], similarities[part] = (np.take_along_axis(each, order, 1) for each in (best, cosines))
         return rows, similarities
 
     def _listed(self, question: list[str], count: int) -> list[tuple[str, float]]:
@@ -77,6 +79,10 @@ class WordVectors:
         (rows,), (similarities,) = self.nearest(np.array([[self._row(word) for word in question]]), count)
         found = zip(rows, similarities, strict=True)
         return [(self.words[row], float(similarity)) for row, similarity in found if np.isfinite(similarity)]
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.words)}
 
     def _row(self, word: str) -> int:
         if word not in self:

@@ -14,7 +14,7 @@ from gradbook.params.loading import with_changes
 from gradbook.params.word_embedding import WordEmbeddingData, WordEmbeddingTrain
 from gradbook.tasks.keys import dotted, keys_of
 from gradbook.tasks.task import Scorer, Settings, Task
-from gradbook.tasks.word_embedding.passages import WordPassages
+from gradbook.tasks.word_embedding.passages import LENGTH, WordPassages
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,8 +78,6 @@ class WordEmbedding(Task):
         }
 
     def account(self, params: Params) -> Iterator[tuple[str, str]]:
-        from gradbook.tasks.word_embedding.passages import LENGTH
-
         counts = self.preprocessing.counts
         yield "words", f"{len(counts):,} get a vector, from {sum(counts):,} occurrences in train"
         yield "example", f"a passage of {LENGTH} words"
@@ -87,7 +85,7 @@ class WordEmbedding(Task):
     @classmethod
     def read(cls, params: Params) -> Examples:
         from gradbook.data.corpus import read_corpus
-        from gradbook.tasks.word_embedding.passages import cut_into_passages
+        from gradbook.tasks.word_embedding.cutting import cut_into_passages
 
         return cut_into_passages(read_corpus(params))
 
