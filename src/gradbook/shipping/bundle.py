@@ -149,10 +149,6 @@ class Bundle:
             digest.update((self.folder / name).read_bytes())
         return digest.hexdigest()[:12]
 
-    @property
-    def run_count(self) -> int:
-        return len(self.summary["decisions"])
-
     @cached_property
     def model(self) -> keras.Model:
         return self._load("model")
