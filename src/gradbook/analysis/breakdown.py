@@ -1,12 +1,12 @@
 """Where on dev the errors fall: by class, by confidence and by slice of the data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from gradbook.analysis.data_findings import one_hot
+from gradbook.analysis.scores import Counts
 from gradbook.features.schema import Target
 
 CONFUSION_CLASSES = 20
@@ -58,9 +58,8 @@ class Breakdown:
 
 def class_scores(target: Target, truth: np.ndarray, answers: np.ndarray) -> list[ClassScore]:
     """Worst first."""
-    actual = one_hot(target, truth)
-    predicted = one_hot(target, answers) & (truth >= 0).reshape(len(truth), -1)
-    counts = zip(target.classes, actual.sum(0), predicted.sum(0), (actual & predicted).sum(0), strict=True)
+    tally = Counts.of(truth, answers, len(target.classes))
+    counts = zip(target.classes, tally.actual, tally.predicted, tally.hits, strict=True)
     scores = [
         ClassScore(
             name,
@@ -100,36 +99,41 @@ def worst_slices(columns: Mapping[str, pd.Series], errors: np.ndarray, most: int
     `errors` has one value per example, NaN where the label is missing.
     """
     known = ~np.isnan(errors)
-    candidates = [
-        (column, name, rows & known)
-        for column, values in columns.items()
-        for name, rows in _slices(column, values)
-    ]
-    threshold = np.sqrt(2 * np.log(max(len(candidates), 8)))  # about the largest of so many normal draws
-    worst: dict[str, tuple[float, Slice]] = {}
-    for column, name, inside in candidates:
-        count, outside = int(inside.sum()), known & ~inside
-        if min(count, outside.sum()) < SLICE_ROWS or not (spread := errors[known].std()):
-            continue
-        here, elsewhere = float(errors[inside].mean()), float(errors[outside].mean())
-        z = (here - elsewhere) / (spread * np.sqrt(1 / count + 1 / outside.sum()))
-        if z > worst.get(column, (threshold,))[0]:
-            worst[column] = z, Slice(name, count, here, elsewhere)
-    return [found for _, found in sorted(worst.values(), key=lambda pair: -pair[0])[:most]]
+    errors, total = errors[known], int(known.sum())
+    if not total or not (spread := errors.std()):
+        return []
+    tried, worst = 0, []
+    for column, values in columns.items():
+        parts, names = _slices(values)
+        tried += len(names)
+        counts = np.bincount(parts[known], minlength=len(names))[: len(names)]
+        sums = np.bincount(parts[known], errors, len(names))[: len(names)]
+        if len(large := np.flatnonzero(np.minimum(counts, total - counts) >= SLICE_ROWS)):
+            counts, sums = counts[large], sums[large]
+            here, elsewhere = sums / counts, (errors.sum() - sums) / (total - counts)
+            z = (here - elsewhere) / (spread * np.sqrt(1 / counts + 1 / (total - counts)))
+            at = z.argmax()
+            name = f"{column} {names[large[at]]}"
+            worst.append((z[at], Slice(name, int(counts[at]), float(here[at]), float(elsewhere[at]))))
+    threshold = np.sqrt(2 * np.log(max(tried, 8)))  # about the largest of so many normal draws
+    return [found for z, found in sorted(worst, key=lambda pair: -pair[0])[:most] if z > threshold]
 
 
-def _slices(column: str, values: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
-    yield f"{column} is missing", values.isna().to_numpy()
-    if values.dtype.kind in "fiM" and values.nunique() > 8:
-        quarters = pd.qcut(values.rank(method="min"), 4, labels=False, duplicates="drop")
-        for _, part in values.groupby(quarters):
-            yield (
-                f"{column} from {show_value(part.min())} to {show_value(part.max())}",
-                values.index.isin(part.index),
-            )
+def _slices(values: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's slice, and the slices' names. Rows of rare values come after those that have one."""
+    codes, distinct = values.factorize(sort=True)
+    counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
+    if values.dtype.kind in "fiM" and len(distinct) > 8:
+        ranks = np.cumsum(counts) - counts
+        edges = np.unique(np.quantile(np.repeat(ranks, counts), [0, 0.25, 0.5, 0.75, 1]))[1:-1]
+        _, firsts, parts = np.unique(np.searchsorted(edges, ranks), return_index=True, return_inverse=True)
+        ends = zip(distinct[firsts], distinct[np.append(firsts[1:], len(ranks)) - 1], strict=True)
+        names = [f"from {show_value(low)} to {show_value(high)}" for low, high in ends]
     else:
-        for value in values.value_counts().loc[lambda counts: counts >= SLICE_ROWS].sort_index().index:
-            yield f"{column} is {show_value(value)}", (values == value).to_numpy(bool)
+        common = counts >= SLICE_ROWS
+        names = [f"is {show_value(value)}" for value in distinct[common]]
+        parts = np.where(common, np.cumsum(common) - 1, len(names))
+    return np.append(parts + 1, 0)[codes], ["is missing", *names]  # a missing value has the code -1
 
 
 def show_value(value: object) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from gradbook.analysis.findings import Finding, Urgency
 from gradbook.analysis.label_noise import Opinion, noise_floor
+from gradbook.analysis.scores import Counts
 from gradbook.analysis.stored import Stored
 from gradbook.data.prepared import Prepared
 from gradbook.features.schema import Target
@@ -89,21 +90,19 @@ def rare_classes(
 ) -> Iterator[Finding]:
     if target.kind == "number":
         return
-    seen, actual, predicted = (one_hot(target, values) for values in (train, dev, answers))
-    counts = seen.sum(axis=0)
+    counts, on_dev = (
+        Counts.of(train, train, len(target.classes)).actual,
+        Counts.of(dev, answers, len(target.classes)),
+    )
     rarest = int(np.where(counts > 0, counts, np.inf).argmin())
-    others = counts.max() if target.kind == "class" else len(train) - counts[rarest]
-    if (
-        not counts[rarest]
-        or others < RARE * counts[rarest]
-        or (target.kind == "labels" and others < 4 * RARE * counts[rarest])
-    ):
+    others = counts.max() if target.kind == "class" else (len(train) - counts[rarest]) / 4
+    if not 0 < RARE * counts[rarest] <= others:
         return
-    name, present = target.classes[rarest], int(actual[:, rarest].sum())
-    evidence = f'Only {counts[rarest] / len(train):.1%} of the training examples are "{name}".'
-    if present:
-        found = int((actual & predicted)[:, rarest].sum())
-        evidence += f" The network finds {found:,} of the {present:,} on dev."
+    evidence = (
+        f'Only {counts[rarest] / len(train):.1%} of the training examples are "{target.classes[rarest]}".'
+    )
+    if present := on_dev.actual[rarest]:
+        evidence += f" The network finds {on_dev.hits[rarest]:,.0f} of the {present:,.0f} on dev."
     changes = {}
     if target.kind == "class" and (params.evaluate.metric or "accuracy") == "accuracy":
         evidence += f" Always giving the commonest class is {counts.max() / counts.sum():.1%} accurate."
@@ -113,8 +112,3 @@ def rare_classes(
     advice = "Judge by a score that counts every class, weight the rare ones, and collect more of them."
     if changes:
         yield Finding("imbalance", evidence, advice, changes, size=1.0)
-
-
-def one_hot(target: Target, values: np.ndarray) -> np.ndarray:
-    """(rows, classes) of booleans; all false where the label is missing."""
-    return values == 1 if target.kind == "labels" else values[:, None] == np.arange(len(target.classes))

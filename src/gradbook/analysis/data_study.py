@@ -19,18 +19,21 @@ from gradbook.features.schema import Feature, Target
 COLUMN_ROWS = 4000
 STRONG = 0.4  # of the error of knowing nothing: a column that leaves more gives nothing away
 DECISIVE = 0.02
+MOST_BOOSTED = 50  # classes; each takes a tree of its own in every round and fold
 
 
 def study_data(prepared: Prepared, features: Sequence[Feature], targets: Sequence[Target]) -> Stored:
-    """Arrays: each model's outputs on dev, and `second_opinion`: the judge's, out of fold, on train."""
+    """Arrays: each baseline's outputs on dev, and `second_opinion`: the judge's, out of fold, on train."""
     train = take_rows(prepared.arrays("train"), studied_rows(prepared.arrays("train")))
     study = Stored(prepared.summary["fingerprint"])
     # Small fits gain nothing from threads, and one thread gives the same bytes on any number of cores.
     with threadpool_limits(1):
         vectorize = fit_vectorizer(features, train)
         seen, dev = vectorize(train), vectorize(prepared.arrays("dev"))
-        judge = _best_judge(features)
-        for name in dict.fromkeys([*BASELINES, judge]):
+        judge, shift = _best_judge(features, targets), shift_auc(prepared, features)
+        for name in (
+            [*BASELINES, judge] if shift else BASELINES
+        ):  # the judge's dev error only measures a shift
             study.arrays[name] = {
                 target.name: baseline_outputs(name, target, seen, train[target.name], dev)
                 for target in targets
@@ -41,7 +44,7 @@ def study_data(prepared: Prepared, features: Sequence[Feature], targets: Sequenc
         study.summary = {
             "baselines": list(BASELINES),
             "judge": judge,
-            "shift_auc": shift_auc(prepared, features),
+            "shift_auc": shift,
             "twins": _twins(prepared, features, train, seen, dev),
             "telling_columns": [
                 column for target in targets for column in _telling_columns(features, target, train)
@@ -50,10 +53,13 @@ def study_data(prepared: Prepared, features: Sequence[Feature], targets: Sequenc
     return study
 
 
-def _best_judge(features: Sequence[Feature]) -> str:
+def _best_judge(features: Sequence[Feature], targets: Sequence[Target]) -> str:
     """The quick model that usually does best on this kind of input."""
     kinds = {feature.kind for feature in features}
-    return "cautious_linear" if "text" in kinds else "neighbours" if kinds <= {"image", "audio"} else "blend"
+    if kinds <= {"image", "audio"}:
+        return "neighbours"
+    has_many_classes = any(len(target.classes) > MOST_BOOSTED for target in targets)
+    return "cautious_linear" if "text" in kinds or has_many_classes else "blend"
 
 
 def shift_auc(prepared: Prepared, features: Sequence[Feature]) -> float | None:
@@ -122,7 +128,10 @@ def _error_without(columns: list[str], features: Sequence[Feature], target: Targ
             blanked[feature.name] = train[feature.name] * ~np.isin(feature.columns, columns)
     vectors = fit_vectorizer(features, blanked)(blanked)
     outputs = out_of_fold_outputs(
-        "boosted" if is_table(features) else _best_judge(features), target, vectors, train[target.name]
+        "boosted" if is_table(features) else _best_judge(features, [target]),
+        target,
+        vectors,
+        train[target.name],
     )
     guesses = outputs if target.kind == "number" else special.softmax(outputs, axis=1)
     return leaks.error_left(target, train[target.name], guesses)

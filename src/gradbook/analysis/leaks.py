@@ -12,6 +12,7 @@ from gradbook.features.schema import Target
 
 QUERIES = 1000
 CROWD = 10  # a near-duplicate is far nearer than the 10th neighbour
+HOPELESS = 0.8
 
 
 def near_duplicates(train: Vectors, held_out: Vectors, ratio: float) -> tuple[np.ndarray, np.ndarray, int]:
@@ -43,7 +44,7 @@ def error_left(target: Target, truth: np.ndarray, outputs: np.ndarray) -> float:
         actual, guessed = (truth[known, None] - target.mean) / target.deviation, outputs[known]
     else:
         known = truth >= 0
-        actual, guessed = np.eye(len(target.classes))[truth[known]], outputs[known]
+        actual, guessed = 1.0 * (truth[known, None] == np.arange(len(target.classes))), outputs[known]
     spread = actual.var(axis=0).sum() if known.any() else 0
     return float(((actual - guessed) ** 2).sum(axis=1).mean() / spread) if spread else 1.0
 
@@ -52,6 +53,8 @@ def column_alone(target: Target, values: np.ndarray, truth: np.ndarray) -> float
     """The `error_left` of a tree that sees one column, each half of the rows predicted from the other."""
     known = ~np.isnan(truth) if target.kind == "number" else truth >= 0
     values, truth = values[known], truth[known]
+    if values.shape[1] == 1 and (rough := _error_of_neighbours(target, values[:, 0], truth)) > HOPELESS:
+        return rough  # as for nearly every column of a wide table, whose trees would take most of the stage
     halves = np.random.default_rng(0).permutation(len(truth)) % 2 == 0
     outputs = np.zeros((len(truth), len(target.classes) or 1))
     leaves = max(32, 2 * len(target.classes))
@@ -65,6 +68,21 @@ def column_alone(target: Target, values: np.ndarray, truth: np.ndarray) -> float
             tree.fit(values[seen], truth[seen])
             outputs[np.ix_(~seen, tree.classes_)] = tree.predict_proba(values[~seen])
     return error_left(target, truth, outputs)
+
+
+def _error_of_neighbours(target: Target, values: np.ndarray, truth: np.ndarray) -> float:
+    """About the least `error_left` of any function of `values`: how much rows that are next in order differ.
+
+    Reference: Rice, Annals of Statistics 1984.
+    """
+    if len(truth) < 2:
+        return 1.0
+    steps = np.diff(truth[np.argsort(values, kind="stable")])
+    if target.kind == "number":
+        apart, at_random = np.mean(steps**2), 2 * truth.var()
+    else:
+        apart, at_random = np.mean(steps != 0), 1 - np.sum((np.bincount(truth) / len(truth)) ** 2)
+    return float(apart / at_random) if at_random else 1.0
 
 
 def separability(inputs: np.ndarray, side: np.ndarray) -> float | None:

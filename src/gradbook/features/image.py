@@ -82,9 +82,9 @@ class ImageCodec:
     def _pixels(self, items: np.ndarray) -> np.ndarray:
         if self._is_encoded(items):
             return items
-        return np.array(parallel_map(self._resized, items), np.uint8).reshape(-1, *self._shape)
+        return np.array(parallel_map(self.resized, items), np.uint8).reshape(-1, *self._shape)
 
-    def _resized(self, item: Any) -> np.ndarray:
+    def resized(self, item: Any) -> np.ndarray:
         from PIL.Image import Resampling
 
         if item is None:

@@ -36,10 +36,16 @@ class Casebook:
     def origin(self, case: Case) -> str:
         return str(self._rows(case.split)["origin"].iloc[case.row])
 
-    def values(self, case: Case) -> dict[str, str]:
-        row = self._rows(case.split).iloc[case.row].to_dict()
-        inputs = self._preprocessing.inputs
-        return {name: show_value(row.get(f"{name} (column)", row[name])) for name in inputs if name in row}
+    def values(self, cases: Sequence[Case]) -> list[dict[str, str]]:
+        """Each case's inputs, by column."""
+        found = {}
+        for split in {case.split for case in cases}:
+            table, rows = self._rows(split), [case.row for case in cases if case.split == split]
+            names = [name for name in self._preprocessing.inputs if name in table]
+            stored = [f"{name} (column)" if f"{name} (column)" in table else name for name in names]
+            for row, values in zip(rows, table.iloc[rows][stored].to_numpy(object), strict=True):
+                found[split, row] = dict(zip(names, map(show_value, values), strict=True))
+        return [found[case.split, case.row] for case in cases]
 
     def pictures(self, case: Case) -> list[str]:
         if own := self._drawn(case):
@@ -64,9 +70,8 @@ def error_sample(errors: Sequence[Case]) -> list[Case]:
 
 def write_cases(path: Path, cases: Sequence[Case], book: Casebook) -> None:
     header = ["id", "cause", "split", "origin", "target", "label", "prediction", "confidence"]
-    inputs = [
-        f"{name} (column)" if name in header else name for name in (book.values(cases[0]) if cases else ())
-    ]
+    values = book.values(cases)
+    inputs = [f"{name} (column)" if name in header else name for name in (values[0] if cases else ())]
     rows = [
         [
             book.id(case),
@@ -77,9 +82,9 @@ def write_cases(path: Path, cases: Sequence[Case], book: Casebook) -> None:
             case.label,
             case.prediction,
             case.confidence and round(case.confidence, 4),
-            *book.values(case).values(),
+            *shown.values(),
         ]
-        for case in cases
+        for case, shown in zip(cases, values, strict=True)
     ]
     path.write_text(csv_text(pd.DataFrame(rows, columns=header + inputs)), encoding="utf-8")
 

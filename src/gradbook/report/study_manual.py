@@ -39,7 +39,7 @@ def _section(folder: Path, results: Results) -> Iterator[str]:
     yield f"{setting_line(results)}\n"
     if notes.is_file():
         yield notes.read_text(encoding="utf-8")
-    yield f"```sh\ncd {place} && uv run dvc repro\n```\n"
+    yield f"```console\n$ cd {place} && uv run dvc repro\n```\n"
 
 
 def _title(folder: Path) -> str:

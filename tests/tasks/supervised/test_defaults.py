@@ -25,14 +25,14 @@ SIZES = (1, 100, 3000, 60_000, 5_000_000)
 def test_every_suggestion_is_a_setting_that_the_task_uses(targets):
     mixes = [mix for count in (1, 2, 4) for mix in itertools.combinations(FEATURES, count)]
     for features, examples in itertools.product(mixes, SIZES):
-        params = with_changes(Params(), suggest("classification", features, targets, examples))
+        params = with_changes(Params(), suggest(features, targets, examples))
         refuse_ignored_keys(params, features, [head_for(target) for target in targets])
         assert not any([params.augment.flip, params.augment.rotation, params.augment.volume])
 
 
 @pytest.mark.parametrize("feature", FEATURES, ids=lambda feature: feature.kind)
 def test_more_data_gets_larger_batches_and_fewer_epochs(feature):
-    settings = [suggest("classification", [feature], [CLASS], examples) for examples in SIZES]
+    settings = [suggest([feature], [CLASS], examples) for examples in SIZES]
     batches, epochs = ([each[key] for each in settings] for key in ("train.batch_size", "train.epochs"))
     assert batches == sorted(batches) != batches[::-1]
     assert epochs[::-1] == sorted(epochs) != epochs
@@ -41,10 +41,7 @@ def test_more_data_gets_larger_batches_and_fewer_epochs(feature):
 @pytest.mark.parametrize("feature", FEATURES[1::2], ids=lambda feature: feature.kind)
 def test_inputs_are_augmented_for_classes_but_not_for_numbers(feature):
     def augments(target):
-        return (
-            with_changes(Params(), suggest("classification", [feature], [target], 3000)).augment
-            != Params().augment
-        )
+        return with_changes(Params(), suggest([feature], [target], 3000)).augment != Params().augment
 
     assert augments(CLASS)
     assert not augments(NUMBER)

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.special import expit, softmax
 from sklearn import metrics
 
+from gradbook.analysis.scores import roc_auc
 from gradbook.errors import GradbookError
 from gradbook.params import Params, parse_params
-from gradbook.tasks.supervised.scores import roc_auc
 
 ROWS = 200
 

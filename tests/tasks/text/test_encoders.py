@@ -116,9 +116,7 @@ def test_noise_and_gain_leave_the_padding_silent():
 def test_init_suggests_only_what_each_encoder_heeds(feature):
     for name in SEQUENCE_ENCODERS:
         given = {"model.architecture": name}
-        settings = suggest(
-            "regression", [feature], [Target("y", "number", "y")], 500, with_changes(Params(), given)
-        )
+        settings = suggest([feature], [Target("y", "number", "y")], 500, with_changes(Params(), given))
         check_network(with_changes(Params(), settings | given), [feature])
 
 

@@ -60,7 +60,7 @@ class PairPreprocessing(Preprocessing):
 
         def both(files: tuple[Path, Path]) -> tuple[np.ndarray, np.ndarray]:
             image, target = _decoded(files, self.half)
-            return self.image._resized(image), self.target._resized(target)
+            return self.image.resized(image), self.target._resized(target)
 
         images, targets = zip(*parallel_map(both, _files(examples)), strict=True)
         return {"image": np.array(images), "target": np.array(targets)}
@@ -75,7 +75,7 @@ class PairPreprocessing(Preprocessing):
             image = open_image(item)
             if self.half and 1.9 < image.width / image.height / self.proportion < 2.1:
                 image = halves(image, self.half)[0]
-            return self.image._resized(image), image.size
+            return self.image.resized(image), image.size
 
         found = parallel_map(one, examples.items("image"))
         images = np.array([pixels for pixels, _ in found], np.uint8).reshape(-1, *self.features[0].shape)

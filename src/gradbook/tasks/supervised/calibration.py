@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gradbook.tasks.supervised.scores import log_sigmoid, log_softmax
+from gradbook.analysis.scores import log_sigmoid, log_softmax
 
 TEMPERATURE_RANGE = (0.05, 50.0)
 

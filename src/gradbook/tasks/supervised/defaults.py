@@ -34,7 +34,6 @@ def suggest_pretrained(given: Params, preprocessing: Preprocessing, train_exampl
 
 
 def suggest(
-    task: str,
     features: Sequence[Feature],
     targets: Sequence[Target],
     train_examples: int,

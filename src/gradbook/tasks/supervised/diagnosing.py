@@ -17,10 +17,7 @@ from gradbook.analysis.scoring import rung
 from gradbook.analysis.stored import Stored, studied_rows
 from gradbook.data.prepared import take_rows
 from gradbook.errors import GradbookError
-from gradbook.networks.catalog import (
-    heeded_keys,
-    input_kind,
-)
+from gradbook.networks.catalog import heeded_keys, input_kind
 from gradbook.tasks.diagnosing import Case, Diagnostics
 from gradbook.tasks.supervised.heads import Head
 
@@ -211,7 +208,8 @@ class SupervisedDiagnostics(Diagnostics):
                     "they cannot be compared. Retrain its params on today's data."
                 )
             # A class that the model never knew gets no weight, so each example of it counts as an error.
-            places = np.array([ours.classes.index(name) for name in old.classes])
+            position = {name: at for at, name in enumerate(ours.classes)}
+            places = np.array([position[name] for name in old.classes])
             for name, unknown in ((head.logits, -20.0), (head.probabilities, 0.0)):
                 adopted[name] = np.full((len(answers), head.units), unknown)
                 adopted[name][:, places] = predictions[old.name + name.removeprefix(head.name)]

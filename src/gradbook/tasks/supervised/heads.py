@@ -3,16 +3,12 @@
 import logging
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
-from gradbook.data.prepared import Arrays
-from gradbook.errors import GradbookError
-from gradbook.features.schema import Target
-from gradbook.params.model import ModelParams
-from gradbook.tasks.supervised import calibration
-from gradbook.tasks.supervised.scores import (
+from gradbook.analysis.scores import (
     Counts,
     log_sigmoid,
     log_softmax,
@@ -21,8 +17,15 @@ from gradbook.tasks.supervised.scores import (
     r2,
     roc_auc,
 )
+from gradbook.data.prepared import Arrays
+from gradbook.errors import GradbookError
+from gradbook.features.schema import Target
+from gradbook.params.model import ModelParams
+from gradbook.tasks.supervised import calibration
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
+
+RowScore = Callable[[np.ndarray | slice], float]
 
 
 class Head(ABC):
@@ -59,7 +62,8 @@ class Head(ABC):
     def predict(self, logits: np.ndarray, decision: dict[str, Any]) -> dict[str, np.ndarray]: ...
 
     @abstractmethod
-    def score(self, name: str, truth: np.ndarray, predictions: Arrays, model: ModelParams) -> float: ...
+    def scorer(self, name: str, truth: np.ndarray, predictions: Arrays, model: ModelParams) -> RowScore:
+        """The score of any rows. What is known of each row alone is worked out once, for all resamples."""
 
     @abstractmethod
     def decode(self, predictions: Arrays, separator: str) -> dict[str, np.ndarray]:
@@ -82,11 +86,30 @@ class Head(ABC):
                 probabilities[known, index], positive, model.min_recall, model.min_precision
             )
             if not met:
-                log.warning(
+                logger.warning(
                     f'No threshold gives "{name}" a precision of {model.min_precision} on dev. '
                     "The most precise one is used."
                 )
         return thresholds
+
+    def _mean_scorer(self, each: np.ndarray, truth: np.ndarray) -> RowScore:
+        known = self.known(truth)
+        if known.all():
+            return lambda rows: mean(each[rows])
+        return lambda rows: mean(each[rows][known[rows]])
+
+    def _count_scorer(
+        self, name: str, truth: np.ndarray, answers: np.ndarray, model: ModelParams
+    ) -> RowScore:
+        positive = self.positive(model) if name in ("precision", "recall", "f1") else None
+
+        def score(rows: np.ndarray | slice) -> float:
+            counts = Counts.of(truth[rows], answers[rows], self.units)
+            return getattr(
+                counts if positive is None else counts.only(positive), name.removeprefix("macro_")
+            )()
+
+        return score
 
     def _probability_columns(self, predictions: Arrays) -> dict[str, np.ndarray]:
         names = (f"probability_{name}" for name in self.target.classes)
@@ -122,21 +145,23 @@ class ClassHead(Head):
         answers = ranking.argmax(axis=1).astype(np.int32)
         return {self.name: answers, self.probabilities: probabilities, self.logits: logits}
 
-    def score(self, name: str, truth: np.ndarray, predictions: Arrays, model: ModelParams) -> float:
-        known = truth >= 0
-        truth, answers, positive = truth[known], predictions[self.name][known], self.positive(model)
+    def scorer(self, name: str, truth: np.ndarray, predictions: Arrays, model: ModelParams) -> RowScore:
         if name == "loss":
-            return -mean(log_softmax(predictions[self.logits][known])[np.arange(len(truth)), truth])
+            return self._mean_scorer(
+                -log_softmax(predictions[self.logits])[np.arange(len(truth)), truth], truth
+            )
         if name == "accuracy":
-            return mean(truth == answers)
-        if name == "roc_auc":
-            columns = predictions[self.probabilities][known].T
-            indices = range(self.units) if positive is None else [positive]
-            return mean_of_defined([roc_auc(columns[i][truth == i], columns[i][truth != i]) for i in indices])
-        counts = Counts.of_classes(truth, answers, self.units)
-        if positive is not None and name in ("precision", "recall", "f1"):
-            counts = counts.only(positive)
-        return getattr(counts, name.removeprefix("macro_"))()
+            return self._mean_scorer(truth == predictions[self.name], truth)
+        if name != "roc_auc":
+            return self._count_scorer(name, truth, predictions[self.name], model)
+        columns, positive = predictions[self.probabilities].T, self.positive(model)
+
+        def area(index: int, rows: np.ndarray | slice) -> float:
+            scores, true = columns[index][rows], truth[rows]
+            return roc_auc(scores[true == index], scores[(true != index) & (true >= 0)])
+
+        indices = range(self.units) if positive is None else [positive]
+        return lambda rows: mean_of_defined([area(index, rows) for index in indices])
 
     def decode(self, predictions: Arrays, separator: str) -> dict[str, np.ndarray]:
         answers = _typed(self.target.classes)[predictions[self.name]]
@@ -163,22 +188,22 @@ class LabelsHead(Head):
         answers = (probabilities >= thresholds).astype(np.int8)
         return {self.name: answers, self.probabilities: probabilities, self.logits: logits}
 
-    def score(self, name: str, truth: np.ndarray, predictions: Arrays, model: ModelParams) -> float:
-        known, answers = truth >= 0, predictions[self.name]
+    def scorer(self, name: str, truth: np.ndarray, predictions: Arrays, model: ModelParams) -> RowScore:
         if name == "loss":
             logits = predictions[self.logits]
-            return -mean(log_sigmoid(np.where(truth == 1, logits, -logits)[known]))
+            return self._mean_scorer(-log_sigmoid(np.where(truth == 1, logits, -logits)), truth)
         if name == "accuracy":
-            return mean((truth == answers)[known])
-        if name == "roc_auc":
-            columns = zip(predictions[self.probabilities].T, truth.T, strict=True)
+            return self._mean_scorer(truth == predictions[self.name], truth)
+        if name != "roc_auc":
+            return self._count_scorer(name, truth, predictions[self.name], model)
+
+        def score(rows: np.ndarray | slice) -> float:
+            columns = zip(predictions[self.probabilities][rows].T, truth[rows].T, strict=True)
             return mean_of_defined(
                 [roc_auc(scores[true == 1], scores[true == 0]) for scores, true in columns]
             )
-        counts, positive = Counts.of_labels(truth, answers), self.positive(model)
-        if positive is not None and name != "macro_f1":
-            counts = counts.only(positive)
-        return getattr(counts, name.removeprefix("macro_"))()
+
+        return score
 
     def decode(self, predictions: Arrays, separator: str) -> dict[str, np.ndarray]:
         classes = np.array(self.target.classes, dtype=object)
@@ -202,15 +227,16 @@ class NumberHead(Head):
         answers = logits[:, 0].astype(np.float64) * self.target.deviation + self.target.mean
         return {self.name: answers, self.logits: logits}
 
-    def score(self, name: str, truth: np.ndarray, predictions: Arrays, model: ModelParams) -> float:
-        known = self.known(truth)
-        truth, answers = truth[known], predictions[self.name][known]
+    def scorer(self, name: str, truth: np.ndarray, predictions: Arrays, model: ModelParams) -> RowScore:
+        answers = predictions[self.name]
         if name == "r2":
-            return r2(truth, answers)
+            return lambda rows: r2(truth[rows], answers[rows])
         if name == "mae":
-            return mean(np.abs(answers - truth))
-        squared = mean((answers - truth) ** 2)
-        return squared**0.5 if name == "rmse" else squared / self.target.deviation**2
+            return self._mean_scorer(np.abs(answers - truth), truth)
+        squared = self._mean_scorer((answers - truth) ** 2, truth)
+        return lambda rows: (
+            squared(rows) ** 0.5 if name == "rmse" else squared(rows) / self.target.deviation**2
+        )
 
     def decode(self, predictions: Arrays, separator: str) -> dict[str, np.ndarray]:
         return {"prediction": predictions[self.name]}

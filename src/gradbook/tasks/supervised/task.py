@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gradbook.analysis.scores import LOWER_IS_BETTER, mean_of_defined
+from gradbook.data.prepared import Arrays
 from gradbook.errors import GradbookError, suggestion
 from gradbook.features.by_column import ByColumn
 from gradbook.params.data import SharedData, SplitParams
@@ -15,20 +17,18 @@ from gradbook.params.model import SharedAugment, SharedModel
 from gradbook.params.train import SharedTrain
 from gradbook.params.user_code import UserCode
 from gradbook.tasks.keys import dotted, keys_of, refuse_unheeded
-from gradbook.tasks.supervised.heads import Head, head_for
-from gradbook.tasks.supervised.scores import LOWER_IS_BETTER, mean_of_defined
+from gradbook.tasks.supervised.heads import Head, RowScore, head_for
 from gradbook.tasks.supervised.unlabelled import check_pseudo_labels, pseudo_label_recipe
 from gradbook.tasks.supervised.user_metric import UserMetric
 from gradbook.tasks.supervised.validation import refuse_ignored_keys
 from gradbook.tasks.supervised.watching import watch_answers
-from gradbook.tasks.task import Decisions, Settings, Task
+from gradbook.tasks.task import Decisions, Scorer, Settings, Task
 from gradbook.tasks.watching import Watched, input_signals
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from gradbook.data.examples import Examples
-    from gradbook.data.prepared import Arrays
     from gradbook.data.splits import Splits
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
@@ -49,7 +49,7 @@ class Supervised(Task):
         | keys_of("model", SharedModel, EncoderModel)
         | keys_of("train", SharedTrain)
     )
-    offers = Task.offers | {"explain", "attack", "export", "drift"}
+    offers = Task.offers | {"explain", "attack", "export", "drift", "rescore"}
     preprocessing: ByColumn
     preprocessing_type = ByColumn
 
@@ -74,7 +74,7 @@ class Supervised(Task):
         from gradbook.tasks.supervised.defaults import suggest
 
         features, targets = self.preprocessing.features, self.preprocessing.targets
-        return suggest(params.task, features, targets, len(train), params) | shape_keys(self.preprocessing)
+        return suggest(features, targets, len(train), params) | shape_keys(self.preprocessing)
 
     def account(self, params: Params) -> Iterator[tuple[str, str]]:
         from gradbook.tasks.by_column import account
@@ -129,7 +129,8 @@ class Supervised(Task):
         chosen = self._metric_name(params).rpartition("/")[2]
         overall, by_target = {}, {}
         for name in dict.fromkeys([*(name for head in self.heads for name in head.reported), chosen]):
-            values = self._by_target(name, arrays, predictions, params)
+            scorers = self._scorers(name, arrays, predictions, params)
+            values = {column: score(slice(None)) for column, score in scorers.items()}
             overall[name] = _overall(name, values)
             by_target.update({f"{column}/{name}": value for column, value in values.items()})
         scores = overall | by_target if len(self.heads) > 1 else overall
@@ -137,9 +138,10 @@ class Supervised(Task):
 
     def metric_value(self, arrays: Arrays, predictions: Arrays, params: Params) -> float:
         """NaN where these rows leave it undefined, as one class alone does `roc_auc`."""
-        column, _, name = self._metric_name(params).rpartition("/")
-        values = self._by_target(name, arrays, predictions, params)
-        return float(values[column] if column else _overall(name, values))
+        return self._metric_scorer(arrays, predictions, params)(slice(None))
+
+    def scorer(self, arrays: Arrays, predictions: Arrays, params: Params) -> Scorer:
+        return self._metric_scorer(arrays, predictions, params)
 
     def decode(self, predictions: Arrays) -> pd.DataFrame:
         """`prediction` and `probability_<class>`; with several targets, each led by `<column>/`."""
@@ -173,16 +175,23 @@ class Supervised(Task):
             )
         return name
 
-    def _by_target(self, name: str, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
-        code = _metric_code(params)
-        values = {}
+    def _metric_scorer(self, arrays: Arrays, predictions: Arrays, params: Params) -> RowScore:
+        column, _, name = self._metric_name(params).rpartition("/")
+        scorers = self._scorers(name, arrays, predictions, params)
+        if column:
+            return scorers[column]
+        return lambda rows: _overall(name, {column: score(rows) for column, score in scorers.items()})
+
+    def _scorers(self, name: str, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, RowScore]:
+        """By column, for the targets that have this score."""
+        code, scorers = _metric_code(params), {}
         for head in self.heads:
             truth = np.asarray(arrays[head.name])
             if name in head.reported + head.optional:
-                values[head.target.column] = head.score(name, truth, predictions, params.model)
+                scorers[head.target.column] = head.scorer(name, truth, predictions, params.model)
             elif code and name == self._metric_name(params):
-                values[head.target.column] = self._user_metric(code, head, params)(truth, predictions)
-        return values
+                scorers[head.target.column] = self._user_metric(code, head, params).scorer(truth, predictions)
+        return scorers
 
     def _user_metric(self, code: UserCode, head: Head, params: Params) -> UserMetric:
         positive = head.positive(params.model)
@@ -218,10 +227,6 @@ class Classification(Supervised):
     def validate(self, params: Params) -> None:
         super().validate(params)
         check_pseudo_labels(params, self.preprocessing)
-
-    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
-        answers = watch_answers(self.preprocessing.targets, predictions)
-        return Watched(input_signals(self.preprocessing, arrays) | answers.signals, answers.doubt)
 
     def learner(self, params: Params) -> Learner:
         if not params.train.pseudo_labels:

@@ -8,7 +8,7 @@ import numpy as np
 from gradbook.data.prepared import Arrays
 from gradbook.errors import GradbookError, suggestion
 from gradbook.params.user_code import UserCode, call_with_options
-from gradbook.tasks.supervised.heads import Head
+from gradbook.tasks.supervised.heads import Head, RowScore
 
 KEY = "evaluate.metric"
 _FORMS = {
@@ -51,13 +51,16 @@ class UserMetric:
             )
         self.higher_is_better: bool = gains[self.form] > 0 if direction is None else direction
 
-    def __call__(self, truth: np.ndarray, predictions: Arrays) -> float:
+    def scorer(self, truth: np.ndarray, predictions: Arrays) -> RowScore:
         """Rows with a missing label are left out."""
         known = self.head.known(truth).all(axis=tuple(range(1, truth.ndim)))
-        if not known.any():
-            return np.nan
         y_true, y_pred = self._pair(self.form, truth, predictions)
-        return self._score(y_true[known], y_pred[known])
+
+        def score(rows: np.ndarray | slice) -> float:
+            kept = np.arange(len(truth))[rows][known[rows]]
+            return self._score(y_true[kept], y_pred[kept]) if len(kept) else np.nan
+
+        return score
 
     def _gains(self, forms: list[str], name: str) -> dict[str, float]:
         """How far a good guess outscores a bad one, in each form that the metric accepts."""

@@ -19,14 +19,14 @@ class Counts:
     hits: np.ndarray
 
     @staticmethod
-    def of_classes(truth: np.ndarray, answers: np.ndarray, classes: int) -> "Counts":
-        groups = (truth, answers, truth[truth == answers])
+    def of(truth: np.ndarray, answers: np.ndarray, classes: int) -> "Counts":
+        """From a class per row, or from (rows, labels) of 0 and 1. A truth of -1 is missing."""
+        known = truth >= 0
+        if truth.ndim == 2:
+            actual, predicted = truth == 1, (answers == 1) & known
+            return Counts(actual.sum(0), predicted.sum(0), (actual & predicted).sum(0))
+        groups = (truth[known], answers[known], truth[known & (truth == answers)])
         return Counts(*(np.bincount(ids, minlength=classes).astype(np.float64) for ids in groups))
-
-    @staticmethod
-    def of_labels(truth: np.ndarray, answers: np.ndarray) -> "Counts":
-        actual, predicted = truth == 1, (answers == 1) & (truth >= 0)
-        return Counts(actual.sum(0), predicted.sum(0), (actual & predicted).sum(0))
 
     def only(self, index: int) -> "Counts":
         return Counts(self.actual[[index]], self.predicted[[index]], self.hits[[index]])
@@ -78,6 +78,7 @@ def roc_auc(positives: np.ndarray, negatives: np.ndarray) -> float:
 
 
 def r2(truth: np.ndarray, answers: np.ndarray) -> float:
+    truth, answers = truth[~np.isnan(truth)], answers[~np.isnan(truth)]
     if not len(truth) or truth.min() == truth.max():
         return np.nan
     return 1 - mean((answers - truth) ** 2) / float(truth.var())
