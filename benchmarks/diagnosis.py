@@ -60,7 +60,7 @@ def run(work: Path, name: str, sample: planted.Sample) -> Project:
         prepare(Project(out.root, params), out)
     summary = Prepared(out.prepared).summary
     fitted = load_task(params.task, summary["preprocessing"]).preprocessing
-    usual = suggest(params.task, fitted.features, fitted.targets, summary["splits"]["train"]["examples"])
+    usual = suggest(fitted.features, fitted.targets, summary["splits"]["train"]["examples"])
     project = Project(out.root, with_changes(params, usual | sample.params))
     for stage, last_output in (
         (baseline, out.reports / "baselines"),
