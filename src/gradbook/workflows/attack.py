@@ -16,6 +16,7 @@ from gradbook.errors import GradbookError, suggestion
 from gradbook.report.charts import save_accuracy_curves
 from gradbook.report.pictures import Tile, as_bytes, contact_sheet
 from gradbook.shipping.bundle import Bundle
+from gradbook.shipping.image_files import replaceable, save_images
 from gradbook.workflows.evaluate import model_fingerprint
 from gradbook.workflows.project import Project
 from gradbook.workflows.revisions import WORKSPACE, Revision, require_current_model
@@ -47,13 +48,14 @@ def attack_project(project: Project, plan: Plan) -> pd.DataFrame:
     require_trained_on(bundle, prepared)
     require_current_model(project)
     subject = Subject(bundle, plan.target, "attack")
+    chart, *sheets = replaceable([plan.output / f"{name}.png" for name in ("accuracy", *plan.attacks)])
     image, target, model = subject.image("An attack"), subject.target, bundle.model
     from gradbook.explain import Probe
     from gradbook.explain.robustness import outcomes
 
     defence, usual = _defence(plan.defence), {*EPSILONS[image.shape[-1]], bundle.params.augment.adversarial}
     epsilons, rows = (0, *(plan.epsilons or usual)), []
-    pictures: dict[str, list[list[Tile]]] = {}
+    pictures: dict[str, list[list[Tile]]] = {name: [] for name in plan.attacks}
     for split in _splits(project, bundle):
         arrays = prepared.arrays(split)
         arrays = take_rows(arrays, subject.labelled_rows(arrays)[: plan.examples])
@@ -63,13 +65,12 @@ def attack_project(project: Project, plan: Plan) -> pd.DataFrame:
             if outcome.defence == "none" and outcome.epsilon:
                 logger.info(f"{split}, {outcome.attack} at ε = {outcome.epsilon:.3g}: {outcome.accuracy:.1%}")
             if split == "dev" and outcome.defence == "none":
-                pictures.setdefault(outcome.attack, []).append(_tiles(outcome, labels, subject))
+                pictures[outcome.attack].append(_tiles(outcome, labels, subject))
 
     table = pd.DataFrame(rows).sort_values(["split", "attack"], kind="stable").round(5)
     plan.output.mkdir(parents=True, exist_ok=True)
-    save_accuracy_curves(plan.output / "accuracy.png", table)
-    for name, sheet in pictures.items():
-        contact_sheet(sheet, side=128).save(plan.output / f"{name}.png")
+    save_accuracy_curves(chart, table)
+    save_images((contact_sheet(pictures[name], side=128) for name in plan.attacks), sheets)
     logger.info(f"The chart and example pictures are in {plan.output}.")
     return table
 

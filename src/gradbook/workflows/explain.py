@@ -15,6 +15,7 @@ from gradbook.data.prepared import Arrays, Prepared, take_rows
 from gradbook.errors import GradbookError, suggestion
 from gradbook.report.charts import save_importance
 from gradbook.report.pictures import Tile, as_bytes, captions, contact_sheet, overlay
+from gradbook.shipping.image_files import replaceable, save_images
 from gradbook.shipping.predictor import Predictor
 from gradbook.workflows.project import Layout
 from gradbook.workflows.subject import Subject, require_trained_on
@@ -115,8 +116,8 @@ class _Explainer:
         if kernels.shape[-1] in (1, 3):
             tiles = [(kernel, "") for kernel in kernels]
             rows = [tiles[start : start + KERNELS_ACROSS] for start in range(0, len(tiles), KERNELS_ACROSS)]
-            contact_sheet(rows, side=48).save(self._path("kernels.png"))
-            logger.info(f"The first layer's kernels are in {self._path('kernels.png')}.")
+            save_images([contact_sheet(rows, side=48)], [path := self._path("kernels.png")])
+            logger.info(f"The first layer's kernels are in {path}.")
         return self._table({"channels": [" ".join(map(str, ids)) for ids in channels], "picture": pictures})
 
     def nearest(self) -> pd.DataFrame:
@@ -171,8 +172,8 @@ class _Explainer:
             label = "rise in dev loss when shuffled, with its 95% interval"
             table = pd.DataFrame({"importance": means, "margin": errors[means.index]}).round(5)
             table = table.reset_index(names="column")
-        save_importance(self._path("importance.png"), means, errors, label)
-        logger.info(f"The chart is in {self._path('importance.png')}.")
+        save_importance(path := self._path("importance.png"), means, errors, label)
+        logger.info(f"The chart is in {path}.")
         return table
 
     @cached_property
@@ -209,13 +210,11 @@ class _Explainer:
 
     def _save(self, sheets: list[list[list[Tile]]], side: int = 112) -> list[str]:
         """Numbered, since two folders may hold the same name."""
-        paths = []
-        for number, (sheet, file) in enumerate(zip(sheets, self._examples.place("file"), strict=True), 1):
-            stem = re.sub(r"\W+", "_", Path(file).stem)[:40]
-            paths.append(self._path(f"{number:03}_{stem}_{self.method}.png"))
-            contact_sheet(sheet, side).save(paths[-1])
+        stems = (re.sub(r"\W+", "_", Path(file).stem)[:40] for file in self._examples.place("file"))
+        paths = [self._path(f"{number:03}_{stem}_{self.method}.png") for number, stem in enumerate(stems, 1)]
+        save_images((contact_sheet(sheet, side) for sheet in sheets), paths)
         return list(map(str, paths))
 
     def _path(self, name: str) -> Path:
         self.request.output.mkdir(parents=True, exist_ok=True)
-        return self.request.output / name
+        return replaceable([self.request.output / name])[0]

@@ -30,6 +30,22 @@ def test_another_class_can_be_asked_about(corners):
     assert (brightest(corners, own["picture"][0]) != brightest(corners, other["picture"][0])).any()
 
 
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        ("explain new_0.png", "001_new_0_gradcam.png"),
+        ("explain --method importance", "importance.png"),
+        ("attack --method fgsm --epsilon 0.1 --examples 4", "accuracy.png"),
+    ],
+)
+def test_only_gradbooks_own_pictures_are_replaced(corners, tmp_path, arguments, name):
+    for _ in range(2):
+        corners(*arguments.split(), "--output", tmp_path)
+    shutil.copy(corners.path / "new_0.png", tmp_path / name)
+    with pytest.raises(GradbookError, match=f"{name} exists"):
+        corners(*arguments.split(), "--output", tmp_path)
+
+
 def test_a_training_image_is_its_own_nearest_neighbour(corners):
     origin = Prepared(corners.path / "data" / "prepared").rows("train")["origin"][5]
     file = next(path for path in corners.path.glob("raw/*/*") if str(path).endswith(origin))
