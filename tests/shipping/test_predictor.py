@@ -77,7 +77,7 @@ def test_predict_gives_the_very_predictions_that_evaluate_scored(factory, parts)
 def test_a_row_gets_the_same_answer_alone_and_in_any_chunk(factory, parts, monkeypatch):
     model = gradbook.load(factory / "models")
     together = model.predict(parts[:20])
-    monkeypatch.setattr("gradbook.tasks.task.CHUNK_VALUES", 14)
+    monkeypatch.setattr("gradbook.data.chunks.CHUNK_VALUES", 14)
     pd.testing.assert_frame_equal(model.predict(parts[:20]), together, check_exact=True)
     pd.testing.assert_frame_equal(model.predict(parts[7:8]), together[7:8], check_exact=True)
 

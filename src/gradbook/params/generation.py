@@ -31,11 +31,15 @@ class GenerationTrain(Section):
     adversarial_loss: Literal["non_saturating", "minimax"] = key(
         "non_saturating", "the generator's loss: non_saturating or minimax", rare=True
     )
-    discriminator_steps: int = key(1, "its steps for each of the generator's", ge=1, le=20, rare=True)
-    discriminator_rate: float = key(1.0, "its multiple of train.learning_rate", gt=0, rare=True)
+    discriminator_steps: int = key(
+        1, "the discriminator's steps for each of the generator's", ge=1, le=20, rare=True
+    )
+    discriminator_rate: float = key(
+        1.0, "the discriminator's multiple of train.learning_rate", gt=0, rare=True
+    )
     generator_average: float = key(
         0.999,
-        "momentum of the average of its weights, which is what is kept; 0 for none",
+        "momentum of the average of the generator's weights, which is what is kept; 0 for none",
         ge=0,
         lt=1,
         rare=True,

@@ -14,5 +14,7 @@ class ImageTranslationData(Section):
 
 class ImageTranslationTrain(Section):
     pixel_weight: float = key(20.0, "weight of the L1 distance from the target", ge=0, rare=True)
-    matching_weight: float = key(10.0, "weight of that distance in the discriminator's maps", ge=0, rare=True)
+    matching_weight: float = key(
+        10.0, "weight of the L1 distance between the discriminator's maps", ge=0, rare=True
+    )
     pixel_loss_only: bool = key(False, "train on the pixels' L1 alone, with no discriminator", rare=True)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from gradbook.data.chunks import row_chunks
 from gradbook.data.prepared import Arrays, count_rows, take_rows
 from gradbook.errors import GradbookError, suggestion
 from gradbook.params.user_code import UserCode
@@ -38,8 +39,6 @@ Settings = dict[str, Any]
 """Values of params, by dotted key."""
 Scorer = Callable[[np.ndarray], float]
 """One score of the rows given, which may repeat. NaN where they leave it undefined."""
-
-CHUNK_VALUES = 2**25  # encoded at a time, so that memory does not grow with the number of inputs
 
 
 class Task(ABC):
@@ -191,9 +190,8 @@ class Task(ABC):
 
     def encoded_chunks(self, examples: Examples) -> Iterator[Arrays]:
         values = sum(math.prod(feature.shape) for feature in self.preprocessing.features)
-        size = max(CHUNK_VALUES // values, 1)
-        for start in range(0, max(len(examples), 1), size):
-            yield self.preprocessing.encode(examples.take(slice(start, start + size)))
+        for rows in row_chunks(len(examples), values):
+            yield self.preprocessing.encode(examples.take(rows))
 
     def answer_text(self, examples: Examples, answers: pd.DataFrame) -> str:
         """What `gradbook predict` prints."""

@@ -112,7 +112,7 @@ class AutoencodingDiagnostics(Diagnostics):
         shown = answers[answers.columns.intersection(["example", "anomaly_score", "worst_column"])]
         text = (
             f"These are rebuilt worst on dev, whose median score is {np.median(predictions['error']):.4g}. "
-            f"`predict` says anomaly above the score that {USUAL_SHARE:.0%} of dev stays under."
+            f"New examples count as anomalies above the score that {USUAL_SHARE:.0%} of dev stays under."
         )
         images = prepared.arrays("dev")[self.feature.name][worst] if self.feature.kind == "image" else ()
         strips = [

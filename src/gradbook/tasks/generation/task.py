@@ -135,6 +135,9 @@ class Generation(Task):
 
         return GenerationDiagnostics(self, params)
 
+    def scoring_keys(self, params: Params) -> frozenset[str]:
+        return frozenset({"model.judge"})
+
     def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
         every = np.arange(len(predictions["real_class"]))
         scores = {name: _scorer(name, predictions)(every) for name in self.metrics}

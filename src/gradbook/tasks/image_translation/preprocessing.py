@@ -60,7 +60,7 @@ class PairPreprocessing(Preprocessing):
 
         def both(files: tuple[Path, Path]) -> tuple[np.ndarray, np.ndarray]:
             image, target = _decoded(files, self.half)
-            return self.image.resized(image), self.target._resized(target)
+            return self.image.resized(image), self.target.resized(target)
 
         images, targets = zip(*parallel_map(both, _files(examples)), strict=True)
         return {"image": np.array(images), "target": np.array(targets)}

@@ -128,6 +128,9 @@ class ImageTranslation(Task):
 
         return TranslationLearner(self.preprocessing, params)
 
+    def scoring_keys(self, params: Params) -> frozenset[str]:
+        return frozenset({"model.judge"} if self.metric(params)[0] in samples.SCORES else ())
+
     def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
         every = np.arange(len(predictions["error"]))
         scores = {name: _scorer(name, predictions)(every) for name in self.metrics}

@@ -61,6 +61,10 @@ class Pretraining(Task):
         examples, params = survey_examples(params, given, needs_labels=False)
         return _images_and_classes(examples), params
 
+    @classmethod
+    def suggest_split(cls, examples: Examples, params: Params) -> Settings:
+        return super().suggest_split(examples, params) | {"split.train_dev": 0.0}  # there is no ladder
+
     def suggest(self, params: Params, train: Examples) -> Settings:
         from gradbook.tasks.by_column import shape_keys
 
@@ -116,6 +120,12 @@ class Pretraining(Task):
         from gradbook.tasks.pretraining.learner import PretrainingLearner
 
         return PretrainingLearner(self.preprocessing.features[0], params)
+
+    def scoring_keys(self, params: Params) -> frozenset[str]:
+        """Views that differ less are easier to match, whatever the features are worth."""
+        if self.metric(params)[0] == "neighbour_accuracy":
+            return frozenset()
+        return dotted("augment", VIEW_KEYS) | {"train.contrast_temperature"}
 
     def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
         means = {name: _mean(values) for name, values in _by_row(arrays, predictions).items()}
