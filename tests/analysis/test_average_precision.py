@@ -58,6 +58,21 @@ def test_any_resample_has_the_figures_of_pycocotools(seed):
         assert 0 < figures[0] < figures[1] < 1
 
 
+def test_ties_and_the_limit_of_detections_fall_as_in_pycocotools():
+    truth, found = (np.tile(side, (1, times, 1)) for side, times in zip(scene(3), (2, 40), strict=True))
+    found[..., 5] = np.random.default_rng(0).integers(20, size=found.shape[:2]) / 20
+    figures = [match_boxes(truth, found, 4, each).mean_precision() for each in (OVERLAPS, OVERLAPS[:1])]
+    assert figures == pytest.approx(by_pycocotools(truth, found), abs=1e-12)
+
+
+def test_every_object_of_a_crowded_image_can_be_found():
+    truth = np.array([[[at, 0, at + 1, 1, 0, 0] for at in range(250)]], float)
+    found = truth + np.linspace(0.9, 0.5, 250)[:, None] * np.eye(6)[5]
+    matches = match_boxes(truth, found, 1)
+    assert matches.mean_precision() == 1
+    assert matches.best_threshold() < 0.5
+
+
 def test_no_detections_score_zero_and_no_objects_leave_it_undefined():
     truth, found = scene(0)
     assert np.isnan(match_boxes(truth, found, 4).mean_precision(np.array([0, 0])))

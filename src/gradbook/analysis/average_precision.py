@@ -1,25 +1,23 @@
 """Mean average precision as COCO defines it, for any choice of images.
 
-pycocotools matches detections to boxes, once. Only its last step, from matches to precision, is repeated
-here, so that it can run on hundreds of resamples.
+The figures are those of pycocotools, which gives the overlaps. Its matching is repeated here, since it takes
+time with the square of an image's objects; and so is its last step, which must run on hundreds of resamples.
 
 Both sides are (images, boxes, 6): left, top, right, bottom, the class (-1 for padding), and then for a true
 box whether it is a crowd, and for a detection its score. Scaling an axis changes no IoU, so any unit will do.
 """
 
-import contextlib
-import io
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gradbook.features.boxes import CLASS, CROWD, is_object
 
 SCORE = 5
 OVERLAPS = np.linspace(0.5, 0.95, 10)  # the IoUs that `map` averages over
 RECALLS = np.linspace(0, 1, 101)
-MOST_DETECTIONS = 100  # that count, of one class in one image
+MOST_DETECTIONS = 100  # that COCO counts, of one class in one image
 
 
 @dataclass(frozen=True)
@@ -89,30 +87,46 @@ class Matches:
 def match_boxes(
     truth: np.ndarray, found: np.ndarray, classes: int, overlaps: np.ndarray = OVERLAPS[:1]
 ) -> Matches:
-    from pycocotools.cocoeval import COCOeval
-
+    """In order of score, each detection takes the free object of its class that it overlaps most."""
     truth, found = np.asarray(truth, float), np.asarray(found, float)
-    with contextlib.redirect_stdout(io.StringIO()):  # it prints its progress
-        judge = COCOeval(_as_coco(truth, classes, "iscrowd"), _as_coco(found, classes, "score"), "bbox")
-        judge.params.iouThrs, judge.params.maxDets = overlaps, [MOST_DETECTIONS]
-        judge.params.areaRng = [[0, np.inf]]
-        judge.evaluate()
-    results = [result for result in judge.evalImgs if result]
-    ids = np.array([number for result in results for number in result["dtIds"]], int)
-    partners, ignored = (
-        np.hstack([np.zeros((len(overlaps), 0)), *(result[name] for result in results)]).astype(int)
-        for name in ("dtMatches", "dtIgnore")
-    )
-    images, places = np.divmod(ids - 1, max(found.shape[1], 1))
+    is_crowded = truth.shape[1] > MOST_DETECTIONS  # then COCO's limit would count found objects as missed
+    images, places = _ranked(found, found.shape[1] if is_crowded else MOST_DETECTIONS)
     labels, scores = found[images, places, CLASS].astype(int), found[images, places, SCORE]
-    hits, false_alarms = (partners > 0) & (ignored == 0), (partners == 0) & (ignored == 0)
-    objects = np.zeros((len(truth), classes), int)
-    real = is_object(truth)
+    partners, on_crowd = np.full((len(overlaps), len(images)), -1), np.zeros(len(images))
+    for image, own in pd.Series(images).groupby(images).indices.items():
+        is_crowd = truth[image, :, CROWD] > 0
+        iou = overlaps_of(found[image, places[own]], truth[image], is_crowd)
+        iou *= labels[own, None] == truth[image, :, CLASS]
+        on_crowd[own] = iou[:, is_crowd].max(axis=1, initial=0)
+        partners[:, own] = _claimed(iou * ~is_crowd, overlaps)
+    hits = partners >= 0
+    objects, real = np.zeros((len(truth), classes), int), is_object(truth)
     np.add.at(objects, (np.nonzero(real)[0], truth[real][:, CLASS].astype(int)), 1)
-    partner = np.where(hits[0], (partners[0] - 1) % max(truth.shape[1], 1), -1)
+    false_alarms = ~hits & (on_crowd < overlaps[:, None])
+    return Matches(images, places, labels, scores, partners[0], hits, false_alarms, objects)
+
+
+def _ranked(found: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Images and places, by class and then by falling score: at most `most` of a class in an image."""
+    images, places = np.nonzero(found[..., CLASS] >= 0)
+    labels, scores = found[images, places, CLASS], found[images, places, SCORE]
     order = np.lexsort((-scores, labels))
-    each = (array[..., order] for array in (images, places, labels, scores, partner, hits, false_alarms))
-    return Matches(*each, objects=objects)  # type: ignore[misc]
+    order = order[pd.Series(order).groupby([images[order], labels[order]]).cumcount() < most]
+    return images[order], places[order]
+
+
+def _claimed(iou: np.ndarray, overlaps: np.ndarray) -> np.ndarray:
+    """(overlaps, detections): the object that each takes, or -1. `iou` is (detections, objects)."""
+    rows, columns = np.nonzero(iou >= overlaps.min())
+    order = np.lexsort((-columns, -iou[rows, columns], rows))  # a tie goes to the later object, as in COCO
+    claims = np.full((len(overlaps), len(iou)), -1)
+    for own, least in zip(claims, overlaps, strict=True):
+        near, taken = order[iou[rows[order], columns[order]] >= least], set()
+        for row, column in zip(rows[near].tolist(), columns[near].tolist(), strict=True):
+            if column not in taken and own[row] < 0:
+                own[row] = column
+                taken.add(column)
+    return claims
 
 
 def is_sure(found: np.ndarray, least_scores: np.ndarray) -> np.ndarray:
@@ -120,38 +134,20 @@ def is_sure(found: np.ndarray, least_scores: np.ndarray) -> np.ndarray:
     return found[:, SCORE] >= least_scores[found[:, CLASS].astype(int)]
 
 
-def no_detections(images: int, room: int) -> np.ndarray:
+def no_detections(images: int, most_boxes: int) -> np.ndarray:
+    """Padding, with room for the detections of images that have up to `most_boxes` objects."""
+    room = max(MOST_DETECTIONS, 2 * most_boxes)
     return np.tile(np.array([0, 0, 0, 0, -1, 0], np.float32), (images, room, 1))
 
 
-def overlaps_of(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The IoU of each of `first`, (n, 4 or more), with each of `second`, for stages without Keras."""
+def overlaps_of(first: np.ndarray, second: np.ndarray, is_crowd: np.ndarray | None = None) -> np.ndarray:
+    """The IoU of each of `first`, (n, 4 or more), with each of `second`; for a crowd, the share inside it."""
     from pycocotools.mask import iou
 
-    found = iou(_corner_and_size(first), _corner_and_size(second), [0] * len(second))
+    crowds = np.zeros(len(second)) if is_crowd is None else is_crowd
+    found = iou(_corner_and_size(first), _corner_and_size(second), crowds.astype(np.uint8))
     return np.reshape(found, (len(first), len(second)))
 
 
 def _corner_and_size(boxes: np.ndarray) -> np.ndarray:
     return np.hstack([boxes[:, :2], boxes[:, 2:4] - boxes[:, :2]]).astype(float)
-
-
-def _as_coco(boxes: np.ndarray, classes: int, last_column: str) -> Any:
-    from pycocotools.coco import COCO
-
-    images, places = np.nonzero(boxes[..., CLASS] >= 0)
-    real = boxes[images, places]
-    ids = images * boxes.shape[1] + places + 1  # pycocotools takes 0 for no match
-    columns = (ids, images, real[:, CLASS].astype(int), _corner_and_size(real), real[:, CROWD])
-    keys = ("id", "image_id", "category_id", "bbox", last_column)
-    coco = COCO()
-    coco.dataset = {
-        "images": [{"id": image} for image in range(len(boxes))],
-        "categories": [{"id": label} for label in range(classes)],
-        "annotations": [
-            {"area": 1, **dict(zip(keys, values, strict=True))}
-            for values in zip(*(column.tolist() for column in columns), strict=True)
-        ],
-    }
-    coco.createIndex()
-    return coco

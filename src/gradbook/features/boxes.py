@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -63,6 +63,9 @@ class BoxPreprocessing(Preprocessing):
         if "boxes" in examples.targets:
             arrays["boxes"] = padded_boxes(boxes_of(examples), self.classes, self.most_boxes)
         return arrays
+
+    def with_room_for(self, today: Self) -> Self:
+        return replace(self, most_boxes=max(self.most_boxes, today.most_boxes))
 
     def saved(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name not in ("inputs", "settings")}

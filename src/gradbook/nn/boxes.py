@@ -62,14 +62,15 @@ def non_max_suppression(
             f"{len(boxes)} boxes need a score and a class each, but those have shapes {scores.shape} "
             f"and {classes.shape}."
         )
-    waiting = np.argsort(-scores, kind="stable")
-    kept: list[int] = []
-    while len(waiting) and len(kept) != limit:
-        best, rest = waiting[0], waiting[1:]
-        kept.append(best)
-        shared, union = _overlap(boxes[best], boxes[rest], np)
-        waiting = rest[(shared <= iou_threshold * union) | (classes[rest] != classes[best])]
-    return np.array(kept, np.int64)
+    order = np.argsort(-scores, kind="stable")
+    boxes, classes = np.asfortranarray(boxes[order]), classes[order]  # so that NumPy runs down the columns
+    alive, kept = np.ones(len(order), bool), list[int]()
+    while alive.any() and len(kept) != limit:
+        kept.append(best := int(alive.argmax()))
+        shared, union = _overlap(boxes[best], boxes[best:], np)
+        alive[best:] &= (shared <= iou_threshold * union) | (classes[best:] != classes[best])
+        alive[best] = False
+    return order[kept]
 
 
 def _overlap(first: Any, second: Any, xp: Any) -> tuple[Any, Any]:

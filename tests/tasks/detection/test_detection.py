@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -63,13 +62,6 @@ def test_a_dev_set_with_no_boxes_is_refused(start, blocks, tmp_path):
         start(data)
 
 
-def test_an_older_models_classes_are_matched_by_name(project, task):
-    older = Detection(replace(task.preprocessing, classes=["red", "green"]))
-    detections = np.array([[[0, 0, 1, 1, label, 0.5] for label in (0, 1, -1)]])
-    adopted = task.diagnostics(project.params).adopt(older, {"detections": detections})
-    assert adopted["detections"][0, :, 4].tolist() == [1, -1, -1]
-
-
 def test_class_folders_with_captions_are_not_taken_for_boxes(tmp_path):
     for name in ("cats", "dogs"):
         (tmp_path / name).mkdir()
@@ -129,6 +121,25 @@ def test_boxes_are_in_the_pixels_of_the_upright_original_and_can_be_drawn(projec
     left, top, _, bottom = first["box"]
     edge = (int(left) + 1, int(top + bottom) // 2)
     assert Image.open(tmp_path / "drawn/phone.png").getpixel(edge) != large.getpixel(edge)
+
+
+def test_drift_sees_objects_vanish_and_nothing_in_dev_itself(project, blocks):
+    model = gradbook.load(project.path / "models")
+    dev = [np.asarray(Image.open(blocks["coco"] / name)) for name in project.prepared.rows("dev")["origin"]]
+    assert {shift.size for shift in model.drift(dev * 20).shifts} == {0}
+    empty = model.drift(np.random.default_rng(0).integers(90, 130, (60, *dev[0].shape), np.uint8))
+    assert empty.drifted
+    assert {shift.signal: shift.change for shift in empty.shifts}["predicted boxes"] == "lower"
+
+
+def test_a_box_near_its_least_score_is_the_most_doubtful(task):
+    padding, box = [0, 0, 0, 0, -1, 0], [0, 0, 0.5, 0.125]
+    found = np.array([[[*box, 1, score], padding] for score in (0.4, 0.7, 1.0, 0.1)])
+    predictions = {"detections": found, "min_scores": np.tile([0.9, 0.4], (4, 1))}
+    watched = task.watch({"image": np.zeros((4, 1, 1, 3))}, predictions)
+    assert watched.doubt == pytest.approx([1 / 2, 1 / 3, 0, 1 / 5])
+    assert watched.signals["predicted boxes of red"].values.tolist() == [1, 1, 1, 0]
+    np.testing.assert_equal(watched.signals["size of predicted boxes"].values, [0.25, 0.25, 0.25, np.nan])
 
 
 def test_thresholds_are_chosen_on_dev_unless_given(project, task):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw, ImageFont
 
+from gradbook.analysis.average_precision import SCORE
 from gradbook.features.boxes import CLASS
 
 Detection = Mapping[str, Any]
@@ -17,13 +18,11 @@ Detection = Mapping[str, Any]
 
 def in_pixels(found: np.ndarray, size: Sequence[int], classes: Sequence[str]) -> list[Detection]:
     """One image's padded row of detections, for an image of `size` (width, height)."""
+    found = found[found[:, CLASS] >= 0].astype(float)
+    columns = found[:, CLASS].astype(int), found[:, SCORE].round(6), (found[:, :4] * [*size, *size]).round(2)
     return [
-        {
-            "label": classes[int(label)],
-            "score": round(score, 6),
-            "box": [round(value * side, 2) for value, side in zip(box, [*size, *size], strict=True)],
-        }
-        for *box, label, score in found[found[:, CLASS] >= 0].tolist()
+        {"label": classes[label], "score": score, "box": box}
+        for label, score, box in zip(*(column.tolist() for column in columns), strict=True)
     ]
 
 

@@ -13,6 +13,7 @@ from gradbook.analysis.average_precision import MOST_DETECTIONS, SCORE, no_detec
 from gradbook.analysis.resampling import fixed_sample
 from gradbook.data.prepared import Arrays
 from gradbook.features.boxes import CLASS, is_object
+from gradbook.features.image import open_image
 
 PLACES = 10  # guessed for each class
 WINDOW = 6  # an image is shrunk until a window has this many pixels a side, and one more all round
@@ -30,7 +31,7 @@ def usual_places(train: Arrays, images: int) -> np.ndarray:
         means = KMeans(min(PLACES, len(np.unique(boxes, axis=0))), n_init=1, random_state=0).fit(boxes)
         shares = np.bincount(means.labels_, minlength=means.n_clusters) / len(boxes)
         guesses.append(np.column_stack([means.cluster_centers_, np.full(len(shares), label), shares]))
-    return np.tile(_best(np.concatenate(guesses)), (images, 1, 1))
+    return np.tile(_best(np.concatenate(guesses), MOST_DETECTIONS), (images, 1, 1))
 
 
 def sliding_windows(train: Arrays, dev: Arrays, anchors: Sequence[Sequence[float]]) -> np.ndarray:
@@ -42,12 +43,13 @@ def sliding_windows(train: Arrays, dev: Arrays, anchors: Sequence[Sequence[float
         for label in np.unique(objects[:, CLASS]).tolist()
     }
     nearest = {label: np.abs(np.log(shapes / size)).sum(axis=1).argmin() for label, size in sizes.items()}
-    detections = no_detections(len(dev["image"]), MOST_DETECTIONS)
+    detections = no_detections(*dev["boxes"].shape[:2])
     for anchor in sorted(set(nearest.values())):
         cells = np.maximum(np.rint(WINDOW / shapes[anchor]), 1).astype(int)  # columns and rows
         model = _fit_windows(train, cells, [label for label in sizes if nearest[label] == anchor])
         for row, image in enumerate(dev["image"] if model else ()):
-            detections[row] = _best(np.concatenate([detections[row], *_peaks(model, image, cells, sizes)]))
+            found = np.concatenate([detections[row], *_peaks(model, image, cells, sizes)])
+            detections[row] = _best(found, detections.shape[1])
     return detections
 
 
@@ -85,9 +87,7 @@ def _peaks(
 
 def _windows(image: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """(rows + 1, columns + 1, channels, side, side): a window on each corner of the shrunken pixels."""
-    small = Image.fromarray(image[..., 0] if image.shape[-1] == 1 else image).resize(
-        tuple(cells), Image.Resampling.BOX
-    )
+    small = open_image(image).resize(tuple(cells), Image.Resampling.BOX)
     reach = WINDOW // 2 + 1
     padded = np.pad(
         np.atleast_3d(np.asarray(small)) / np.float32(128) - 1,
@@ -111,5 +111,5 @@ def _objects(train: Arrays) -> np.ndarray:
     return np.asarray(train["boxes"])[is_object(train["boxes"])].astype(float)
 
 
-def _best(found: np.ndarray) -> np.ndarray:
-    return found[np.argsort(-found[:, SCORE], kind="stable")[:MOST_DETECTIONS]].astype(np.float32)
+def _best(found: np.ndarray, most: int) -> np.ndarray:
+    return found[np.argsort(-found[:, SCORE], kind="stable")[:most]].astype(np.float32)

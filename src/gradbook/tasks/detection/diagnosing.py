@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,25 +26,21 @@ if TYPE_CHECKING:
     from gradbook.params import Params
     from gradbook.tasks.detection.task import Detection
     from gradbook.tasks.panels import Panel
-    from gradbook.tasks.task import Task
 
-BASELINES = {
-    "usual_places": "guessing the usual places",
-    "sliding_windows": "a linear model on sliding windows",
-}
 FAULTY = ("empty_boxes", "outside_boxes", "misstated_sizes")  # notes on labels that cannot be right
 MATERIAL = 0.05  # of the boxes
 
 
 class DetectionDiagnostics(Diagnostics):
+    measure = Measure("map50", is_rate=True)  # not `map`, at whose strictest overlaps even people disagree
+    people_are_near_perfect = True
+    baseline_names = MappingProxyType(
+        {"usual_places": "guessing the usual places", "sliding_windows": "a linear model on sliding windows"}
+    )
+
     def __init__(self, task: Detection, params: Params) -> None:
         self.task, self.params = task, params
         self.image, self.classes = task.preprocessing.image, task.preprocessing.classes
-
-    @property
-    def measure(self) -> Measure:
-        """Not `map`, at whose strictest overlaps even people disagree."""
-        return Measure("map50", is_rate=True)
 
     @property
     def remedies(self) -> DetectionRemedies:
@@ -51,10 +48,6 @@ class DetectionDiagnostics(Diagnostics):
         return DetectionRemedies(
             self.params, {"image"}, heeded, image_side=min(self.image.height, self.image.width)
         )
-
-    @property
-    def people_are_near_perfect(self) -> bool:
-        return True
 
     def study(self, prepared: Prepared) -> Stored:
         from threadpoolctl import threadpool_limits
@@ -65,21 +58,16 @@ class DetectionDiagnostics(Diagnostics):
 
         train, dev = prepared.arrays("train"), prepared.arrays("dev")
         with threadpool_limits(1):  # the same bytes on any number of cores
-            found = (
-                usual_places(train, count_rows(dev)),
-                sliding_windows(train, dev, self.task.preprocessing.anchors),
-            )
+            found = {
+                "usual_places": usual_places(train, count_rows(dev)),
+                "sliding_windows": sliding_windows(train, dev, self.task.preprocessing.anchors),
+            }
             summary = {
                 "twins": image_twins(prepared, lambda arrays: arrays["image"]),
                 "shift_auc": shift_auc(prepared, self.task.preprocessing.features),
             }
-        arrays: dict[str, Arrays] = {
-            name: {"detections": each} for name, each in zip(BASELINES, found, strict=True)
-        }
+        arrays: dict[str, Arrays] = {name: {"detections": each} for name, each in found.items()}
         return Stored(prepared.summary["fingerprint"], summary, arrays)
-
-    def baselines(self, study: Stored, dev: Arrays) -> Mapping[str, Arrays]:
-        return {phrase: study.arrays[name] for name, phrase in BASELINES.items()}
 
     def findings(
         self, prepared: Prepared, study: Stored, evaluation: Stored, ladder: Ladder
@@ -149,16 +137,6 @@ class DetectionDiagnostics(Diagnostics):
                     (split, row), Case(split, row, "boxes", label, name, float(mistakes.scores[at]))
                 )
         return sorted(cases.values(), key=lambda case: -(case.confidence or 0))
-
-    def adopt(self, other: Task, predictions: Arrays) -> Arrays:
-        """Detections of a class that is gone are dropped."""
-        names = other.preprocessing.targets[0].classes
-        positions = np.array(
-            [self.classes.index(name) if name in self.classes else -1 for name in names] + [-1]
-        )
-        detections = np.array(predictions["detections"])
-        detections[..., CLASS] = positions[detections[..., CLASS].astype(int)]
-        return {"detections": detections}
 
     def _judged(self, arrays: Arrays, predictions: Arrays) -> tuple[Matches, Mistakes]:
         matches = self.task.matches(arrays, predictions)

@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 from scipy.special import expit, softmax
 
+from gradbook.data.chunks import row_chunks
 from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
 from gradbook.features.boxes import CROWD, BoxPreprocessing
 from gradbook.networks.image_augmentation import image_augmentation
@@ -20,11 +21,10 @@ from gradbook.params import Params
 from gradbook.params.model import AugmentParams
 from gradbook.tasks.detection.pictures import shown_rows
 from gradbook.tasks.learner import Learner
+from gradbook.training.embedding import with_embedding
 from gradbook.training.inference import forward, infer
 from gradbook.training.objective import Batch, Loss, Objective
 from gradbook.training.optimization import minimize
-
-CHUNK_VALUES = 2**22  # of the network's outputs, held at a time
 
 
 class DetectionLearner(Learner):
@@ -54,17 +54,23 @@ class DetectionLearner(Learner):
 
     def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
         """`candidates`, the best boxes before suppression; and each image's `loss`, given its boxes."""
-        step = 8 * max(CHUNK_VALUES // (8 * int(np.prod(model.outputs[0].shape[1:]))), 1)
-        candidates, losses = [], []
-        for start in range(0, max(count_rows(arrays), 1), step):
-            slots = infer(model, {"image": arrays["image"][start : start + step]})["slots"]
-            candidates.append(self._candidates(slots))
+        parts = []
+        for rows in row_chunks(count_rows(arrays), self.grid.slots * (5 + len(self.preprocessing.classes))):
+            outputs = infer(model, {"image": arrays["image"][rows]})
+            slots = outputs.pop("slots")
+            outputs["candidates"] = self._candidates(slots)
             if "boxes" in arrays:
-                truth = np.array(arrays["boxes"][start : start + step])
-                losses.append(ops.convert_to_numpy(self.loss.call(truth[..., : _columns(truth)], slots)))
-        return {"candidates": np.concatenate(candidates)} | (
-            {"loss": np.concatenate(losses)} if losses else {}
-        )
+                truth = np.array(arrays["boxes"][rows])
+                outputs["loss"] = ops.convert_to_numpy(self.loss.call(truth[..., : _columns(truth)], slots))
+            parts.append(outputs)
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def observe(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
+        return self.infer(with_embedding(model), arrays)
+
+    def probed_rows(self, train: Arrays) -> Arrays:
+        """A few images are enough, since every cell of each is a sample."""
+        return take_rows(train, shown_rows(train["boxes"]))
 
     def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
         """`moved`: a few training images with their boxes, as augmentation leaves them."""

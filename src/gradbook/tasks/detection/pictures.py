@@ -7,11 +7,11 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image
 
 from gradbook.analysis.average_precision import RECALLS, Matches
 from gradbook.analysis.resampling import fixed_sample
 from gradbook.features.boxes import CLASS, BoxPreprocessing, box_sides, class_counts, is_object
+from gradbook.features.image import open_image
 from gradbook.tasks.detection.answers import class_colour, draw_boxes
 from gradbook.tasks.detection.mistakes import KINDS, Mistakes
 from gradbook.tasks.panels import Panel, Picture, Plot, Table
@@ -29,7 +29,7 @@ SIZE_BOUNDS = (0, 16, 32, 96, np.inf)
 
 def with_boxes(pixels: np.ndarray, boxes: np.ndarray, classes: Sequence[str]) -> np.ndarray:
     """Only the first box of each class is named, which leaves a crowded image in view."""
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+    image = open_image(pixels)
     image = image.resize([max(round(side * SIDE / max(image.size)), 1) for side in image.size])
     boxes = boxes[boxes[:, CLASS] >= 0]
     labels = boxes[:, CLASS].astype(int).tolist()

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from gradbook.analysis.average_precision import (
-    MOST_DETECTIONS,
     OVERLAPS,
     SCORE,
     Matches,
@@ -21,6 +20,7 @@ from gradbook.data.box_formats import boxes_of
 from gradbook.errors import GradbookError
 from gradbook.features.boxes import CLASS, BoxPreprocessing, is_object, upright_sizes
 from gradbook.params.loading import with_changes
+from gradbook.tasks.by_column import listed
 from gradbook.tasks.detection import recipe
 from gradbook.tasks.keys import PARTS, SPLITTING, dotted, refusal
 from gradbook.tasks.network_keys import check_transfer
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from gradbook.params import Params
     from gradbook.tasks.diagnosing import Diagnostics
     from gradbook.tasks.learner import Learner
+    from gradbook.tasks.watching import Watched
 
 LEAST_SCORE = 0.01  # anything less is no detection, even for mAP
 NMS_CHOICES = (0.5, 0.4, 0.6, 0.3, 0.7)  # on a tie, the earlier
@@ -63,7 +64,7 @@ class Detection(Task):
         | dotted("train", "box_weight empty_weight batch_growth")
     )
     metrics: ClassVar = {"map50": True, "map": True, "loss": False}
-    offers = Task.offers | {"draw", "export"}
+    offers = Task.offers | {"draw", "export", "drift", "rescore"}
     logged = ("loss", "map50")
     most_scored = 1000
 
@@ -99,11 +100,10 @@ class Detection(Task):
 
     def account(self, params: Params) -> Iterator[tuple[str, str]]:
         fitted = self.preprocessing
-        names = ", ".join(fitted.classes[:8]) + (", ..." if len(fitted.classes) > 8 else "")
-        yield "Boxes", f"{fitted.format}, up to {fitted.most_boxes:,} in an image"
-        yield "Classes", f"{len(fitted.classes):,}: {names}"
-        yield "Images", f"resized to {fitted.image.width} wide and {fitted.image.height} high"
-        yield "Anchors", ", ".join(f"{width:.0f}×{height:.0f}" for width, height in fitted.anchors)
+        yield "boxes", f"{fitted.format}, up to {fitted.most_boxes:,} in an image"
+        yield "classes", f"{len(fitted.classes):,}: {listed(fitted.classes)}"
+        yield "images", f"resized to {fitted.image.width} wide by {fitted.image.height} high"
+        yield "anchors", ", ".join(f"{width:.0f}×{height:.0f}" for width, height in fitted.anchors)
 
     @classmethod
     def read(cls, params: Params) -> Examples:
@@ -161,12 +161,11 @@ class Detection(Task):
         usual = {"nms_iou": NMS_CHOICES[0], "min_scores": [USUAL_SCORE] * len(self.preprocessing.classes)}
         chosen: Decisions = usual | (decisions or {})
         candidates = outputs["candidates"]
-        room = max(MOST_DETECTIONS, 2 * self.preprocessing.most_boxes)
-        detections = no_detections(len(candidates), room)
+        detections = no_detections(len(candidates), self.preprocessing.most_boxes)
         for row, found in zip(detections, candidates, strict=True):
             found = found[(found[:, SCORE] >= LEAST_SCORE) & (found[:, 2:4] > found[:, :2]).all(axis=1)]
             kept = non_max_suppression(
-                found[:, :4], found[:, SCORE], found[:, CLASS], chosen["nms_iou"], room
+                found[:, :4], found[:, SCORE], found[:, CLASS], chosen["nms_iou"], len(row)
             )
             row[: len(kept)] = found[kept]
         losses = {"loss": outputs["loss"]} if "loss" in outputs else {}
@@ -236,6 +235,11 @@ class Detection(Task):
         from gradbook.tasks.detection.answers import json_text
 
         return json_text(examples.origins(), answers)
+
+    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
+        from gradbook.tasks.detection.watching import watch_boxes
+
+        return watch_boxes(self.preprocessing, arrays, predictions)
 
     def drawings(self, examples: Examples, answers: pd.DataFrame) -> Iterator[Image]:
         from gradbook.features.image import open_image
