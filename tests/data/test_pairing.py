@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from gradbook.data import pairing
 from gradbook.data.pairing import ImageIndex, find_splits, pair_files, split_lists
 from gradbook.errors import GradbookError
 
@@ -33,6 +34,20 @@ def paired(images: list[str], labels: list[str]) -> dict[str, str]:
 )
 def test_files_pair_whatever_the_folders_are_called(expected):
     assert paired(list(expected), sorted(expected.values())) == expected
+
+
+@pytest.mark.parametrize(
+    ("image", "label", "most"),
+    [("case{0}/{0}.png", "case{0}/{0}_mask.png", 200), ("i/clip{0}/1.jpg", "m/clip{0}/1.png", 50**2)],
+)
+def test_a_folder_for_each_case_is_compared_only_with_those_that_have_its_name(
+    image, label, most, monkeypatch
+):
+    compared, likeness = [], pairing.folder_likeness
+    monkeypatch.setattr(pairing, "folder_likeness", lambda *two: compared.append(two) or likeness(*two))
+    expected = {image.format(case): label.format(case) for case in range(50)}
+    assert paired(list(expected), list(expected.values())) == expected
+    assert len(compared) <= most
 
 
 def test_a_label_never_crosses_to_another_split():

@@ -83,7 +83,7 @@ def _refuse_two_sets(root: Path, photos: Sequence[Path], masks: Sequence[Path]) 
     by_folder = defaultdict(list)
     for orphan in pairs.orphans:
         by_folder[orphan.parent].append(orphan)
-    for orphans in by_folder.values():
+    for orphans in (paths for paths in by_folder.values() if len(paths) > len(pairs.labels) / 4):
         rivals = pair_files(root, photos, orphans).labels
         if len(both := [photo for photo in rivals if photo in pairs.labels]) > len(pairs.labels) / 4:
             raise GradbookError(

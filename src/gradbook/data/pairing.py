@@ -5,7 +5,7 @@ import itertools
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -16,6 +16,7 @@ from gradbook.data.naming import split_named
 from gradbook.errors import GradbookError
 
 _NEARNESS_TO_TEST = ("train", "dev", "test")
+_FEW_FOLDERS = 4
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,12 @@ def pair_files(root: Path, images: Sequence[Path], labels: Sequence[Path]) -> Pa
 
 def folder_split(root: Path, path: Path) -> str:
     """train, dev or test, by the innermost folder between `root` and the file that names one; else empty."""
-    return next(filter(None, map(split_named, reversed(path.relative_to(root).parts[:-1]))), "")
+    return _split_of_folder(root, path.parent)
+
+
+@functools.cache
+def _split_of_folder(root: Path, folder: Path) -> str:
+    return next(filter(None, map(split_named, reversed(folder.relative_to(root).parts))), "")
 
 
 def split_lists(files: Sequence[Path], preferred: str = "Main") -> list[Path]:
@@ -121,7 +127,7 @@ def image_name(written: str) -> str:
 def folder_likeness(first: Path, second: Path) -> float:
     """From 0 to 1: the share of three-letter runs that two folders' paths have in common."""
     a, b = _trigrams(first), _trigrams(second)
-    return len(a & b) / len(a | b)
+    return (shared := len(a & b)) / (len(a) + len(b) - shared)
 
 
 @functools.cache
@@ -131,27 +137,30 @@ def _trigrams(folder: Path) -> frozenset[str]:
 
 
 def _pair(root: Path, images: Mapping[Path, str], labels: Mapping[Path, str]) -> dict[Path, Path]:
-    by_folder: dict[Path, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
+    by_name: dict[str, dict[Path, list[Path]]] = defaultdict(lambda: defaultdict(list))  # and then by folder
     for image, name in images.items():
-        by_folder[image.parent][name].append(image)
+        by_name[name][image.parent].append(image)
+    folders = {image.parent for image in images}
 
-    @functools.cache
-    def ranked(folder: Path) -> list[tuple[float, Path]]:
+    def ranked(folder: Path, among: Iterable[Path]) -> list[tuple[float, Path]]:
         """The folders of images that one of labels may serve, the likeliest first."""
-        split = folder_split(root, folder / "file")
-        allowed = (f for f in by_folder if not split or folder_split(root, f / "file") in ("", split))
+        split = _split_of_folder(root, folder)
+        allowed = (other for other in among if not split or _split_of_folder(root, other) in ("", split))
         return sorted(((folder_likeness(folder, other), other) for other in allowed), reverse=True)
 
-    known = set(images.values())
+    among_all = functools.lru_cache(1)(lambda folder: ranked(folder, folders))
     claims: dict[Path, list[tuple[float, Path]]] = defaultdict(list)
     for label, name in labels.items():
-        holders = (pair for pair in ranked(label.parent) if name in by_folder[pair[1]])
-        if name not in known or not (first := next(holders, None)):
+        # A name that many folders have, as a video's frame does, is found soonest in one ranking of them all.
+        named = by_name.get(name, {})
+        ranking = among_all(label.parent) if len(named) > _FEW_FOLDERS else ranked(label.parent, named)
+        holders = (pair for pair in ranking if pair[1] in named)
+        if not (first := next(holders, None)):
             continue
         likeness, folder = first
-        rivals = list(by_folder[folder][name])
+        rivals = list(named[folder])
         if (second := next(holders, None)) and second[0] == likeness:
-            rivals += by_folder[second[1]][name]
+            rivals += named[second[1]]
         rivals = [image for image in rivals if _plain(image.name) == _plain(label.stem)] or rivals
         if len(rivals) > 1:
             raise GradbookError(f"{label} may belong to {rivals[0]} or to {rivals[1]}. Rename one of them.")
