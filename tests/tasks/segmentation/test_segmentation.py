@@ -7,6 +7,7 @@ from PIL import Image
 from sklearn.metrics import jaccard_score
 
 import gradbook
+from gradbook.analysis.stored import Stored
 from gradbook.errors import GradbookError
 from gradbook.params.loading import with_changes
 from gradbook.tasks import load_task
@@ -74,6 +75,45 @@ def test_an_image_far_larger_than_any_in_training_is_tiled(project):
     image, mask = scene(99, (203, 310))
     answer = gradbook.load(project.path / "models").predict([image])["prediction"][0]
     assert np.mean(answer == mask) > 0.9
+
+
+def test_a_mask_is_the_same_alone_and_among_images_of_other_sizes(project):
+    model, images = gradbook.load(project.path / "models"), [scene(n, (20 + 15 * n, 40))[0] for n in range(4)]
+    for image, answer in zip(images, model.predict(images)["prediction"], strict=True):
+        np.testing.assert_array_equal(answer, model.predict([image])["prediction"][0])
+
+
+def test_drift_watches_the_shares_of_the_masks_that_predict_gives(project, data):
+    model, dev = gradbook.load(project.path / "models"), project.prepared.arrays("dev")
+    paths = [data / name for name in project.prepared.rows("dev")["origin"]]
+    shares = [np.bincount(each.ravel(), minlength=3) / each.size for each in model.predict(paths)["classes"]]
+    np.testing.assert_allclose(model.bundle.learner.observe(model.model, dev)["shares"], shares)
+    assert {shift.size for shift in model.drift(paths * 20).shifts} == {0}
+    red = model.drift(
+        (TINTS[1] + np.random.default_rng(0).integers(100, size=(60, 36, 44, 3))).astype("uint8")
+    )
+    assert red.drifted
+    assert {shift.signal: shift.change for shift in red.shifts}["predicted share of 1"] == "higher"
+
+
+def test_a_class_is_not_called_unseen_for_missing_from_the_scored_images(project):
+    task, prepared = load_task("segmentation", project.prepared.summary["preprocessing"]), project.prepared
+    study, evaluation = (
+        Stored.read(project.path / "reports" / name, prepared.summary["fingerprint"], "")
+        for name in ("baselines", "evaluation")
+    )
+    evaluation.arrays["train"] = {name: sums * [1, 1, 0] for name, sums in evaluation.arrays["train"].items()}
+    findings = task.diagnostics(project.params).findings(prepared, study, evaluation, None)
+    assert "imbalance" not in [finding.kind for finding in findings]
+
+
+def test_an_earlier_model_reads_larger_masks_that_are_spelt_anew(project, start, tmp_path):
+    image, mask = scene(0, (60, 70))
+    data = write(tmp_path, [(image + shade, 9 - mask) for shade in range(6)])
+    later = start(data, SMALL | {"data.mask_classes": {9: "0", 8: "1", 5: "4"}}).run("prepare")
+    then, today = (load_task("segmentation", p.prepared.summary["preprocessing"]) for p in (project, later))
+    arrays = then.preprocessing.with_room_for(today.preprocessing).encode(today.read(later.params))
+    np.testing.assert_array_equal(VALUES[arrays["mask"][0]], mask)
 
 
 def test_the_report_has_baselines_and_classes_and_its_advice_is_valid(project):

@@ -10,13 +10,13 @@ from gradbook.tasks.segmentation.tiles import tiled
 def test_tiles_give_what_the_whole_image_would_and_each_pixel_once():
     def network(batch):  # it sees 4 pixels to each side, which is the margin of the window's 32 rows
         assert batch.shape[1:3] == (32, 40)
-        return ndimage.maximum_filter(batch, (1, 9, 9, 1))
+        return {"greatest": ndimage.maximum_filter(batch, (1, 9, 9, 1))}
 
     rng = np.random.default_rng(0)
     images = [rng.random((*size, 1)) for size in [(1, 1), (32, 40), (33, 41), *rng.integers(1, 200, (30, 2))]]
     outputs = [np.zeros_like(image) for image in images]
     for number, area, output in tiled(network, images, (32, 40)):
-        outputs[number][area] += output
+        outputs[number][area] += output["greatest"]
     for image, output in zip(images, outputs, strict=True):
         np.testing.assert_array_equal(output, ndimage.maximum_filter(image, (9, 9, 1)))
 

@@ -12,11 +12,6 @@ from gradbook.data.prepared import Arrays, count_rows
 from gradbook.tasks.segmentation.preprocessing import unpadded
 from gradbook.tasks.segmentation.scores import add_pixels, empty_sums
 
-BASELINES = {
-    "commonest": "always giving the commonest class",
-    "place": "the commonest class at each place",
-    "colour": "a tree on each pixel's colour and place",
-}
 SEEN_IMAGES = 200
 SEEN_PIXELS = 100_000
 BAND = 64  # rows that are scored at a time

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from gradbook.analysis.data_findings import near_copies, shared_examples
 from gradbook.analysis.findings import Finding, Urgency
@@ -15,11 +16,11 @@ from gradbook.analysis.ladder import Ladder, Measure
 from gradbook.analysis.remedies import Remedies
 from gradbook.analysis.stored import Stored
 from gradbook.data.prepared import Arrays, Prepared
-from gradbook.errors import GradbookError
+from gradbook.features.image import open_image
 from gradbook.params import Params
 from gradbook.tasks.diagnosing import Diagnostics
 from gradbook.tasks.panels import Panel, Picture, Table
-from gradbook.tasks.segmentation.baselines import BASELINES, baseline_sums
+from gradbook.tasks.segmentation.baselines import baseline_sums
 from gradbook.tasks.segmentation.overlays import class_colours, overlay
 from gradbook.tasks.segmentation.preprocessing import resize_mask, unpadded
 from gradbook.tasks.segmentation.scores import per_class, wrong_shares
@@ -27,31 +28,40 @@ from gradbook.tasks.unet_keys import unet_remedies
 
 if TYPE_CHECKING:
     from gradbook.tasks.segmentation.task import Segmentation
-    from gradbook.tasks.task import Task
 
 SHOWN_SIDE = 280
 RARE = 20  # a class is rare when another has this many times its pixels
 
 
 class SegmentationDiagnostics(Diagnostics):
+    measure = Measure("mean_iou", is_rate=True)
+    baseline_names = MappingProxyType(
+        {
+            "commonest": "always giving the commonest class",
+            "place": "the commonest class at each place",
+            "colour": "a tree on each pixel's colour and place",
+        }
+    )
+
     def __init__(self, task: Segmentation, params: Params) -> None:
         self.task, self.params, self.coding = task, params, task.preprocessing.coding
-
-    @property
-    def measure(self) -> Measure:
-        return Measure("mean_iou", is_rate=True)
 
     @property
     def remedies(self) -> Remedies:
         return unet_remedies(self.params, self.params.model.tile)
 
     def study(self, prepared: Prepared) -> Stored:
-        sums = baseline_sums(prepared.arrays("train"), prepared.arrays("dev"), len(self.coding.names))
-        twins = image_twins(prepared, lambda arrays: unpadded(arrays, "image"))
-        return Stored(prepared.summary["fingerprint"], {"twins": twins}, sums)
-
-    def baselines(self, study: Stored, dev: Arrays) -> Mapping[str, Arrays]:
-        return {phrase: study.arrays[name] for name, phrase in BASELINES.items()}
+        train, classes = prepared.arrays("train"), len(self.coding.names)
+        # Counted here, since `evaluate` scores only a sample of train, which may lack a rare class.
+        pixels = sum(
+            np.bincount(mask.ravel(), minlength=classes)[:classes] for mask in unpadded(train, "mask")
+        )
+        summary = {
+            "twins": image_twins(prepared, lambda arrays: unpadded(arrays, "image")),
+            "class_pixels": np.asarray(pixels).tolist(),
+        }
+        sums = baseline_sums(train, prepared.arrays("dev"), classes)
+        return Stored(prepared.summary["fingerprint"], summary, sums)
 
     def findings(
         self, prepared: Prepared, study: Stored, evaluation: Stored, ladder: Ladder
@@ -59,9 +69,7 @@ class SegmentationDiagnostics(Diagnostics):
         yield from shared_examples(prepared)
         yield from near_copies(prepared, study)
         yield from self._wrong_masks(prepared, evaluation)
-        yield from self._rare_classes(
-            per_class(evaluation.arrays["train"]), per_class(evaluation.arrays["dev"])
-        )
+        yield from self._rare_classes(study.summary["class_pixels"], per_class(evaluation.arrays["dev"]))
 
     def panels(self, prepared: Prepared, study: Stored, evaluation: Stored, history: Arrays) -> list[Panel]:
         scores = per_class(evaluation.arrays["dev"])
@@ -81,19 +89,10 @@ class SegmentationDiagnostics(Diagnostics):
             Panel("Each class on dev", "Pixels are pooled over all the images.", tables=[table]),
             Panel(
                 "Masks on dev",
-                "From the worst image to the best. Ignored pixels are white.",
+                "From the worst image to the best, of up to 200. Ignored pixels are white.",
                 strips=[legend, *self._strips(prepared, evaluation, colours)],
             ),
         ]
-
-    def adopt(self, other: Task, predictions: Arrays) -> Arrays:
-        theirs = other.preprocessing.to_json()["coding"]
-        if (theirs["style"], theirs["values"]) != (self.coding.style, self.coding.values):
-            raise GradbookError(
-                "The two models tell different classes apart, so their scores cannot be compared. "
-                "Retrain the old params with today's data.ignore_label and data.mask_classes."
-            )
-        return predictions
 
     def _strips(self, prepared: Prepared, evaluation: Stored, colours: np.ndarray) -> Iterator[list[Picture]]:
         dev, shown, origins = (
@@ -104,8 +103,7 @@ class SegmentationDiagnostics(Diagnostics):
         images, masks = list(unpadded(dev, "image")), list(unpadded(dev, "mask"))
         wrong = wrong_shares(evaluation.arrays["dev"])
         for row in shown["rows"]:
-            picture = Image.fromarray(np.broadcast_to(images[row], (*masks[row].shape, 3)))
-            picture = ImageOps.contain(picture, (SHOWN_SIDE, SHOWN_SIDE))
+            picture = ImageOps.contain(open_image(images[row]), (SHOWN_SIDE, SHOWN_SIDE)).convert("RGB")
             truth, answer = (
                 np.asarray(overlay(picture, resize_mask(classes, picture.size[::-1]), colours))
                 for classes in (masks[row], shown[f"classes_{row}"])
@@ -134,8 +132,8 @@ class SegmentationDiagnostics(Diagnostics):
                 "label_noise", evidence, advice, {}, Urgency.LABELS_WRONG, len(doubtful) / len(wrong)
             )
 
-    def _rare_classes(self, train: Arrays, dev: Arrays) -> Iterator[Finding]:
-        names, shares = np.array(self.coding.names), train["share"]
+    def _rare_classes(self, pixels: list[int], dev: Arrays) -> Iterator[Finding]:
+        names, shares = np.array(self.coding.names), np.divide(pixels, sum(pixels))
         if len(unseen := names[(shares == 0) & (dev["share"] > 0)]):
             evidence = f"Dev has pixels of {', '.join(unseen[:10])}, but the training images have none."
             yield Finding("imbalance", evidence, "Add training images of each, or ignore it.", size=2.0)

@@ -8,7 +8,10 @@ import keras
 import numpy as np
 from keras import ops
 from PIL import Image
+from scipy.special import softmax
 
+from gradbook.analysis.resampling import fixed_sample
+from gradbook.data.examples import as_objects
 from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
 from gradbook.networks.image_augmentation import image_augmentation
 from gradbook.networks.parts import Parts
@@ -18,16 +21,19 @@ from gradbook.nn.layers import RandomCrop
 from gradbook.nn.losses.dice import dice_loss
 from gradbook.params import Params
 from gradbook.tasks.learner import Learner
-from gradbook.tasks.segmentation.preprocessing import MaskPreprocessing, unpadded
+from gradbook.tasks.segmentation.preprocessing import MaskPreprocessing, middles, unpadded
 from gradbook.tasks.segmentation.recipe import tiles_per_image
 from gradbook.tasks.segmentation.scores import add_pixels, empty_sums, wrong_shares
 from gradbook.tasks.segmentation.tiles import Area, tiled
+from gradbook.training.embedding import EMBEDDING, with_embedding
 from gradbook.training.inference import infer
 from gradbook.training.objective import Batch, Loss, Objective
 from gradbook.training.optimization import minimize
 from gradbook.training.sampling import EpochPlan, Shuffled
 
 SHOWN = (1.0, 0.9, 0.75, 0.5, 0.25, 0.0)  # quantiles of dev, by the share of wrong pixels
+RANKED_IMAGES = 200
+PROBED_IMAGES = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,15 +85,37 @@ class SegmentationLearner(Learner):
     def infer(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
         """Sums for the scores where there are masks. Otherwise `classes`, at the size of `original`."""
         if "mask" not in arrays:
-            return {"classes": np.stack(list(self._classes(model, arrays)))}
+            return {"classes": as_objects(list(self._classes(model, arrays)))}
         sums = empty_sums(count_rows(arrays), self.classes)
-        for row, area, logits in self._logits(model, arrays):
-            add_pixels(sums, row, logits, arrays["mask"][row][area])
+        for row, area, outputs in self._tiled(model, arrays):
+            add_pixels(sums, row, outputs["logits"], arrays["mask"][row][area])
         return sums
+
+    def observe(self, model: keras.Model, arrays: Arrays) -> dict[str, np.ndarray]:
+        """Means over each image's pixels: the classes' `shares`, the `doubt` and the `embedding`."""
+        means: dict[str, np.ndarray] = {}
+        for row, _, outputs in self._tiled(with_embedding(model), arrays):
+            logits = np.ascontiguousarray(outputs["logits"].reshape(-1, self.classes).T)
+            sums = {
+                "shares": np.bincount(logits.argmax(axis=0), minlength=self.classes),
+                "doubt": np.sum(1 - softmax(logits, axis=0).max(axis=0)),
+                EMBEDDING: outputs[EMBEDDING] * logits.shape[1],
+            }
+            means = means or {name: np.zeros((count_rows(arrays), *x.shape)) for name, x in sums.items()}
+            for name, total in sums.items():
+                means[name][row] += total / arrays["size"][row].prod()
+        return means
+
+    def probed_rows(self, train: Arrays) -> Arrays:
+        """A tile each of a few images, since every pixel is a sample."""
+        return middles(
+            take_rows(train, fixed_sample(count_rows(train), PROBED_IMAGES)), self.params.model.tile
+        )
 
     def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
         dev = prepared.arrays("dev")
-        ranked = np.argsort(wrong_shares(self.infer(model, dev)), kind="stable")
+        among = fixed_sample(count_rows(dev), RANKED_IMAGES)
+        ranked = among[np.argsort(wrong_shares(self.infer(model, take_rows(dev, among))), kind="stable")]
         rows = ranked[list(dict.fromkeys(math.ceil(share * (len(ranked) - 1)) for share in SHOWN))]
         classes = self._classes(model, take_rows(dev, rows))
         return {
@@ -95,17 +123,15 @@ class SegmentationLearner(Learner):
             | {f"classes_{row}": each for row, each in zip(rows, classes, strict=True)}
         }
 
-    def _logits(self, model: keras.Model, arrays: Arrays) -> Iterator[tuple[int, Area, np.ndarray]]:
+    def _tiled(self, model: keras.Model, arrays: Arrays) -> Iterator[tuple[int, Area, Arrays]]:
         height, width = (min(2 * self.params.model.tile, side) for side in self.preprocessing.canvas)
-        return tiled(
-            lambda x: infer(model, {"image": x})["logits"], unpadded(arrays, "image"), (height, width)
-        )
+        return tiled(lambda x: infer(model, {"image": x}), unpadded(arrays, "image"), (height, width))
 
     def _classes(self, model: keras.Model, arrays: Arrays) -> Iterator[np.ndarray]:
         sizes = arrays["size"].tolist()
         originals = arrays["original"].tolist() if "original" in arrays else sizes
-        for row, area, logits in self._logits(model, arrays):
-            size, is_resized = sizes[row], sizes[row] != originals[row]
+        for row, area, outputs in self._tiled(model, arrays):
+            logits, size, is_resized = outputs["logits"], sizes[row], sizes[row] != originals[row]
             if area[0].start == area[1].start == 0:
                 whole = (
                     np.empty((*size, self.classes), np.float32) if is_resized else np.empty(size, np.uint8)

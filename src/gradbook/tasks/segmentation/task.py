@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -12,7 +11,9 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 import pandas as pd
 
+from gradbook.analysis.drift import MOST_CATEGORIES, Signal
 from gradbook.analysis.resampling import fixed_sample
+from gradbook.data.chunks import row_chunks
 from gradbook.data.examples import Examples, as_objects
 from gradbook.data.image_pairs import list_images, pair_examples, paired, split_pairs
 from gradbook.data.mask_files import find_masks, holds_masks
@@ -21,13 +22,15 @@ from gradbook.data.prepared import Arrays, count_rows, take_rows
 from gradbook.data.splits import Splits
 from gradbook.params import Params
 from gradbook.params.loading import with_changes
+from gradbook.tasks.by_column import listed
 from gradbook.tasks.keys import SPLITTING, dotted
 from gradbook.tasks.segmentation import recipe
 from gradbook.tasks.segmentation.overlays import class_colours, overlay
-from gradbook.tasks.segmentation.preprocessing import MaskPreprocessing
+from gradbook.tasks.segmentation.preprocessing import MaskPreprocessing, middles
 from gradbook.tasks.segmentation.scores import pooled_scores
 from gradbook.tasks.task import Scorer, Settings, Task
 from gradbook.tasks.unet_keys import UNET_KEYS, validate_unet
+from gradbook.tasks.watching import Watched, input_signals
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -36,7 +39,6 @@ if TYPE_CHECKING:
     from gradbook.tasks.learner import Learner
 
 SMALL_SIDE = 64  # below this, little of an image is left at a pretrained network's later strides
-ANSWERED_TOGETHER = 4
 OVERFITTED_IMAGES = 4
 SCORED_PIXELS = 50_000_000  # of train
 
@@ -50,7 +52,8 @@ class Segmentation(Task):
         | {"model.tile", "train.dice_weight"}
     )
     metrics: ClassVar = {"mean_iou": True, "dice": True, "accuracy": True, "loss": False}
-    offers = Task.offers | {"draw", "export"}
+    offers = Task.offers | {"draw", "export", "drift", "rescore"}
+    answers_images = True
     preprocessing: MaskPreprocessing
     preprocessing_type = MaskPreprocessing
 
@@ -79,8 +82,7 @@ class Segmentation(Task):
         size = "resized to" if self.preprocessing.resizes else "at their own size, up to"
         yield "images", f"{size} {width} wide by {height} high; tiles of {params.model.tile}"
         kind = "black and white" if coding.style == "threshold" else coding.style
-        shown = ", ".join([*coding.names[:20], *["..."] * (len(coding.names) > 20)])
-        yield "masks", f"{kind}, with {len(coding.names)} classes: {shown}"
+        yield "masks", f"{kind}, with {len(coding.names)} classes: {listed(coding.names)}"
         ignored = ", ".join(str(coding.spell(value)) for value in coding.ignored) or "no value"
         last = coding.spell(coding.values[-1][0])
         hint = f". If one, such as {last}, marks unlabelled pixels, set data.ignore_label"
@@ -114,10 +116,7 @@ class Segmentation(Task):
     def overfit_batch(self, train: Arrays, count: int, params: Params) -> Arrays:
         """The middles of a few images, so small that every step sees all of them."""
         batch = take_rows(train, self.overfit_rows(train, OVERFITTED_IMAGES, params))
-        size = np.minimum(self.preprocessing.canvas, min(params.model.tile, SMALL_SIDE))
-        top, left = (self.preprocessing.canvas - size) // 2
-        cut = {name: batch[name][:, top : top + size[0], left : left + size[1]] for name in ("image", "mask")}
-        return batch | cut | {"size": np.full_like(batch["size"], size)}
+        return middles(batch, min(params.model.tile, SMALL_SIDE))
 
     def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
         return pooled_scores(predictions, self.preprocessing.coding.names, params.train.dice_weight)
@@ -136,17 +135,20 @@ class Segmentation(Task):
     def answer(self, examples: Examples, predict: Callable[[Arrays], Arrays]) -> pd.DataFrame:
         """`prediction` is a mask at the image's size, spelt as in training. `classes` numbers them from 0."""
         found: list[np.ndarray] = []
-        pictures = map(self.preprocessing.picture, examples.items("image"))
-        for (width, height), alike in itertools.groupby(pictures, lambda picture: picture.size):
-            while some := list(map(self.preprocessing.pixels, itertools.islice(alike, ANSWERED_TOGETHER))):
-                sizes = {"size": some[0].shape[:2], "original": (height, width)}
-                arrays = {name: np.tile(size, (len(some), 1)) for name, size in sizes.items()}
-                found += list(predict({"image": np.stack(some), **arrays})["classes"])
+        for rows in row_chunks(len(examples), math.prod(self.preprocessing.features[0].shape)):
+            found += list(predict(self.preprocessing.whole(examples.take(rows)))["classes"])
         written = list(map(self.preprocessing.coding.write, found))
         return pd.DataFrame({"prediction": as_objects(written), "classes": as_objects(found)})
 
     def answer_images(self, answers: pd.DataFrame) -> Iterator[Image]:
         return map(self.preprocessing.coding.image, answers["prediction"])
+
+    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
+        names = self.preprocessing.coding.names[:MOST_CATEGORIES]
+        values = {f"predicted share of {name}": predictions["shares"][:, at] for at, name in enumerate(names)}
+        values["doubt of a pixel's class"] = predictions["doubt"]
+        signals = {name: Signal(each) for name, each in values.items()}
+        return Watched(input_signals(self.preprocessing, arrays) | signals, predictions["doubt"])
 
     def drawings(self, examples: Examples, answers: pd.DataFrame) -> Iterator[Image]:
         colours = class_colours(self.preprocessing.coding)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from gradbook.data.prepared import Arrays
+
 MARGIN = 1 / 8  # of a window's side: pixels this near its edge lack context, so a neighbour answers for them
 BATCH_PIXELS = 2**17
 
@@ -12,15 +14,15 @@ Area = tuple[slice, slice]
 
 
 def tiled(
-    network: Callable[[np.ndarray], np.ndarray], images: Iterable[np.ndarray], window: tuple[int, int]
-) -> Iterator[tuple[int, Area, np.ndarray]]:
+    network: Callable[[np.ndarray], Arrays], images: Iterable[np.ndarray], window: tuple[int, int]
+) -> Iterator[tuple[int, Area, Arrays]]:
     """An image's number, an area of it, and the outputs there. The areas cover each pixel exactly once."""
     windows = _windows(images, window)
     size = max(2 ** int(np.log2(BATCH_PIXELS / np.prod(window)) // 1), 4)
     while batch := list(itertools.islice(windows, size)):
-        outputs = network(np.stack([pixels for pixels, *_ in batch]))
-        for (_, number, area, within), output in zip(batch, outputs, strict=True):
-            yield number, area, output[within]
+        outputs = network(np.stack([pixels for pixels, *_ in batch])).items()
+        for at, (_, number, area, within) in enumerate(batch):
+            yield number, area, {name: x[at][within] if x.ndim == 4 else x[at] for name, x in outputs}
 
 
 def _windows(
