@@ -24,12 +24,12 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
+from gradbook.data.chunks import row_chunks
 from gradbook.data.examples import Examples
 from gradbook.data.hashing import hash_examples
 from gradbook.data.identities import identity_name
 from gradbook.data.replacing import replacing
 from gradbook.errors import GradbookError, suggestion
-from gradbook.tasks.verification.pairs import distances_between
 from gradbook.tasks.verification.thresholds import threshold_for
 
 if TYPE_CHECKING:
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 UNKNOWN = "unknown"
-DISTANCES_AT_ONCE = 2**24
 
 
 @dataclass(frozen=True)
@@ -79,9 +78,13 @@ class Gallery:
             raise GradbookError("Give either a name or --by-file, not both.")
         examples = self._predictor.read(raw)
         names = _tidied(self._names_on_disk(raw, examples, by_file) if name is None else name, len(examples))
-        if self.path.exists():
-            self._read()  # so that a refusal does not wait for every image
-        new = Entries(names, hash_examples(examples)[0], self._embeddings(examples))
+        images, embeddings = hash_examples(examples)[0], dict[int, np.ndarray]()
+        if self.path.exists():  # so that neither a refusal nor one more person waits for every image
+            held = self._read()
+            embeddings = dict(zip(held.images.tolist(), held.embeddings, strict=True))
+        if (unseen := np.array([image not in embeddings for image in images.tolist()])).any():
+            embeddings |= zip(images[unseen].tolist(), self._embeddings(examples.take(unseen)), strict=True)
+        new = Entries(names, images, np.array([embeddings[image] for image in images.tolist()]))
         with self._lock():
             held = self._read() if self.path.exists() else new[np.arange(0)]
             every = held + new
@@ -119,14 +122,11 @@ class Gallery:
             raise GradbookError(f"{self.path} is empty. Add to it with `gradbook enroll`.")
         if threshold is None:
             threshold = threshold_for(self._predictor.bundle.decisions["thresholds"], len(set(held.names)))
-        embeddings, step = self._embeddings(examples), max(DISTANCES_AT_ONCE // len(held.names), 1)
-        blocks = (
-            distances_between(embeddings[at : at + step], held.embeddings)
-            for at in range(0, len(examples), step)
-        )
-        rows, distances = map(
-            np.concatenate, zip(*((d.argmin(axis=1), d.min(axis=1)) for d in blocks), strict=True)
-        )
+        new, known = self._embeddings(examples).astype(float), held.embeddings.astype(float)
+        # Between vectors of length 1, the greatest dot product is the least distance.
+        chunks = row_chunks(len(new), len(known))
+        rows = np.concatenate([(new[chunk] @ known.T).argmax(axis=1) for chunk in chunks])
+        distances = np.linalg.norm(new - known[rows], axis=1).round(6)
         return pd.DataFrame(
             {
                 "input": examples.origins(),

@@ -59,6 +59,15 @@ def test_enrolling_adds_to_what_is_there_and_repeats_nothing(gallery, people):
     assert gallery.counts() == {"1": 1, "Zoë": 6, "a much longer name": 1}
 
 
+def test_only_new_images_go_through_the_network(model, gallery, people, monkeypatch):
+    gallery.enroll(people.glob("p[12]/*"), "known")
+    seen, answer = [], model.answer
+    monkeypatch.setattr(model, "answer", lambda examples: seen.append(len(examples)) or answer(examples))
+    assert [gallery.enroll(sorted(people.glob("p[0-2]/*")), "known") for _ in range(2)] == [6, 0]
+    assert seen == [6]
+    assert not gallery.identify(sorted(people.glob("p[0-2]/*")))["distance"].any()
+
+
 def test_enrolments_at_the_same_time_all_arrive(gallery, people):
     gallery.enroll(people / "p0", "p0")
     with ThreadPoolExecutor(4) as pool:

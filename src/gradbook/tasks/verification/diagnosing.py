@@ -11,11 +11,10 @@ from gradbook.analysis.ladder import Ladder, Measure
 from gradbook.analysis.remedies import Remedies, Remedy
 from gradbook.analysis.stored import Stored
 from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
-from gradbook.networks.catalog import ARCHITECTURES, choose_architectures, user_architecture
+from gradbook.networks.catalog import heeded_keys
 from gradbook.params import Params
 from gradbook.tasks.diagnosing import Case, Diagnostics
 from gradbook.tasks.panels import Panel, Plot, Table
-from gradbook.tasks.task import Task
 from gradbook.tasks.verification.pairs import Comparisons
 from gradbook.tasks.verification.study import study_pixels
 from gradbook.tasks.verification.task import ACTIVE, EMBEDDING, Verification, compare
@@ -58,9 +57,7 @@ class VerificationDiagnostics(Diagnostics):
 
     @property
     def remedies(self) -> Remedies:
-        model = self.params.model
-        name = None if user_architecture(model) else choose_architectures(model, [self.image])["image"]
-        return VerificationRemedies(self.params, ("image",), ARCHITECTURES[name].keys if name else ())
+        return VerificationRemedies(self.params, ("image",), heeded_keys(self.params.model, [self.image]))
 
     def study(self, prepared: Prepared) -> Stored:
         return study_pixels(prepared, self.image)
@@ -136,9 +133,6 @@ class VerificationDiagnostics(Diagnostics):
     def case_pictures(self, case: Case, arrays: Arrays, predictions: Arrays) -> list[np.ndarray]:
         """The image, the nearest of its own identity, and the nearest of another."""
         return [arrays[self.image.name][row] for row in (case.row, *self._neighbours[case.split][case.row])]
-
-    def adopt(self, other: Task, predictions: Arrays) -> Arrays:
-        return predictions
 
     def _compared(self, prepared: Prepared, evaluation: Stored, split: str) -> Comparisons:
         arrays = prepared.arrays(split)

@@ -45,8 +45,7 @@ class Comparisons:
         shoots = np.asarray(shoots)[self.rows]
         self.allowed = shoots[:, None] != shoots
         self.is_same = self.identities[:, None] == self.identities
-        chosen = np.asarray(embeddings[self.rows])
-        self.distances = distances_between(chosen, chosen)
+        self.distances = _distances(np.asarray(embeddings[self.rows], np.float64))
 
     @property
     def ways(self) -> int:
@@ -139,10 +138,10 @@ class Comparisons:
         return queries, hits, np.maximum(right[:, 0] - wrong.min(axis=1) + MARGIN, 0)
 
 
-def distances_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Euclidean, (first, second). Rounding keeps equal vectors at 0, and ties tied."""
-    first, second = first.astype(np.float64), second.astype(np.float64)
-    squares = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T
+def _distances(vectors: np.ndarray) -> np.ndarray:
+    """Euclidean, between each two. Rounding keeps equal vectors at 0, and ties tied."""
+    products = vectors @ vectors.T
+    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
     return np.sqrt(np.maximum(squares, 0)).round(6)
 
 
