@@ -79,7 +79,7 @@ def test_resamples_never_change_because_committed_records_pair_on_them():
 
 
 def test_a_record_survives_the_file_and_keeps_undefined_resamples(tmp_path):
-    record = DevRecord("d", 3, "m", None, {}, [], [Resampled("roc_auc", True, [[0.5, None, 0.25]])])
+    record = DevRecord("d", 3, "m", None, {}, {}, [], [Resampled("roc_auc", True, [[0.5, None, 0.25]])])
     record.write(tmp_path / "record.json")
     assert DevRecord.parse((tmp_path / "record.json").read_bytes(), "here") == record
     np.testing.assert_array_equal(record.scores[0].per_resample, [np.nan, 0.25])

@@ -64,3 +64,18 @@ def test_chances_are_scipys_for_large_counts_and_exact_for_small():
     assert chance_of(before, after) == pytest.approx(stats.chi2_contingency([before, after]).pvalue)
     # One rare value in the small sample happens by chance 20 times in 1,020, though chi-square says 1e-12.
     assert chance_of(np.array([1000, 0]), np.array([19, 1])) == pytest.approx(20 / 1020, rel=0.2)
+
+
+def test_new_groups_raise_no_alarm_once_dev_shows_that_groups_are_alike_within():
+    random, groups = np.random.default_rng(2), np.repeat(np.arange(25), 20)
+
+    def patients(shift=0.0):
+        return Signal(random.normal(shift, 1, 25)[groups] + random.normal(0, 0.5, len(groups)))
+
+    def alarms(known, shift=0.0):
+        pairs = ((Histogram.of(patients(), known), patients(shift)) for _ in range(100))
+        return np.mean([find_shifts({"pulse": dev}, {"pulse": new})[0].drifted for dev, new in pairs])
+
+    assert alarms(None) > 0.5
+    assert alarms(groups) <= 0.05
+    assert alarms(groups, shift=2.0) > 0.9

@@ -59,6 +59,7 @@ class DevRecord:
     model: str  # fingerprint of the weights
     test: str | None  # fingerprint of the test set, if it was scored
     setting: dict[str, str]  # hardware and precision
+    yardstick: dict[str, str]  # the params that decide what the metric means
     broken_constraints: list[str]
     scores: list[Resampled]  # the metric first
 

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 DRIFTED = 3  # 1 and 2 are errors
-SHIFTS_SHOWN = 10
 
 
 def drift(
@@ -29,12 +28,7 @@ def drift(
         lists = {"shifts": list(map(asdict, found.shifts)), "to_label": listed.to_dict("records")}
         print(json.dumps(counts | lists, indent=2, ensure_ascii=False))
     else:
-        shifts = [shift for shift in found.shifts if shift.drifted]
-        verdict = f"Drift in {len(shifts)} of" if shifts else "No drift in"
-        sizes = f"{found.examples:,} examples against {found.dev_examples:,} of dev"
-        print(f"{verdict} {len(found.shifts)} signals: {sizes}.")
-        for shift in shifts[:SHIFTS_SHOWN]:
-            print(f"  {shift.signal}: {shift.change} ({shift.size:.0%} of the examples moved)")
+        print(*found.lines(), sep="\n")
         if count:
             print(f"\nMost worth labelling:\n{listed.to_string(index=False)}")
     raise typer.Exit(DRIFTED if found.drifted else 0)

@@ -85,5 +85,5 @@ def _account(inferred: Inferred) -> Iterator[tuple[str, str]]:
         network = f"{params.model.pretrained} (pretrained{source})"
     yield (
         "model",
-        f"{network}, {params.train.epochs} epochs, batches of {params.train.batch_size}",
+        f"{network}, {params.train.epochs} epoch{'s' * (params.train.epochs > 1)}, batches of {params.train.batch_size}",
     )

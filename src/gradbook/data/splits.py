@@ -21,7 +21,7 @@ LEFT_OUT = -1
 class Split:
     examples: Examples
     origin: str  # a phrase for the report
-    arrays: dict[str, np.ndarray]  # `example_hash`, and `fold` under split.folds
+    arrays: dict[str, np.ndarray]  # `example_hash`; `group` and `fold` under split.group and split.folds
     identity: np.ndarray  # a hash of each row with its targets
 
 
@@ -76,6 +76,8 @@ def split_examples(examples: Examples, params: SplitParams) -> Splits:
     _require_examples(side, params, notes)
 
     arrays = {"example_hash": inputs}
+    if params.group is not None:
+        arrays["group"] = key.view("i8")
     if params.folds:
         arrays["fold"] = _folds(side, production, carver, params.folds)
     order = np.argsort(mix(labelled, 0), kind="stable")

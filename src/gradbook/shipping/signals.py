@@ -18,6 +18,7 @@ from gradbook.training.embedding import EMBEDDING
 FILE = "dev_summary.json"
 FORMAT_VERSION = 1
 DIRECTIONS = 12  # in which the embedding is looked at
+DIRECTION = "embedding, direction"
 SUMMARIZED_ROWS = 2000
 
 
@@ -62,7 +63,7 @@ def write_dev_summary(
 ) -> None:
     dev = take_rows(dev, fixed_sample(count_rows(dev), SUMMARIZED_ROWS))
     seen = observe(task, learner, model, decisions, dev)
-    histograms = {name: Histogram.of(signal) for name, signal in seen.signals.items()}
+    histograms = {name: Histogram.of(signal, dev.get("group")) for name, signal in seen.signals.items()}
     moments = (function(seen.directions, axis=0).tolist() for function in (np.mean, np.std))
     summary = {"format_version": FORMAT_VERSION, **asdict(DevSummary(count_rows(dev), histograms, *moments))}
     (folder / FILE).write_text(
@@ -86,7 +87,7 @@ def observe(
         name: signal if signal.names else Signal(_rounded(signal.values))
         for name, signal in watched.signals.items()
     }
-    signals |= {f"{EMBEDDING}, direction {at + 1}": Signal(values) for at, values in enumerate(directions.T)}
+    signals |= {f"{DIRECTION} {at + 1}": Signal(values) for at, values in enumerate(directions.T)}
     return Observed(signals, directions, np.zeros(count) if watched.doubt is None else watched.doubt)
 
 

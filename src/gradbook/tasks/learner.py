@@ -88,6 +88,10 @@ class Learner(ABC):
         """The functional model whose layers the report measures under the first update's loss, if any."""
         return model
 
+    def probed_rows(self, train: Arrays) -> Arrays:
+        """What those layers are measured on, where the usual rows would be too large."""
+        return train
+
     def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
         """Groups of arrays that need the model, for the diagnosis. `snapshots` have a row per epoch."""
         return {}

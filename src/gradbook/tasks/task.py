@@ -141,6 +141,10 @@ class Task(ABC):
             )
         return name, self.metrics[name]
 
+    def scoring_keys(self, params: Params) -> frozenset[str]:
+        """The keys that change what the metric means. `search` leaves them alone, and `compare` refuses a change."""
+        return frozenset()
+
     @abstractmethod
     def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
         """Every score that is defined on these rows, all finite, `loss` among them."""

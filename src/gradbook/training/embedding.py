@@ -15,6 +15,11 @@ def with_embedding(model: keras.Model) -> keras.Model:
         outputs = model.output if isinstance(model.output, dict) else {model.output_names[0]: model.output}
         read = ([layer.input for layer in model.layers if hasattr(layer, "kernel")] or model.outputs)[-1]
         positions = tuple(range(1, read.ndim - 1))
-        embedding = ops.mean(read, axis=positions) if positions else keras.layers.Identity()(read)
+        # Named, since a new layer could take the name of one that was loaded.
+        embedding = keras.layers.Lambda(
+            lambda x: ops.mean(x, axis=positions) if positions else x,
+            (read.shape[-1],),
+            name="mean_embedding",
+        )(read)
         _known[model] = keras.Model(model.input, {**outputs, EMBEDDING: embedding})
     return _known[model]

@@ -7,6 +7,7 @@ from typing import Any
 from gradbook.analysis.comparison import Comparison, compare_scores, what_would_settle
 from gradbook.analysis.findings import show_number
 from gradbook.analysis.resampling import DevRecord
+from gradbook.errors import GradbookError
 from gradbook.params import Params
 from gradbook.params.loading import parse_yaml
 from gradbook.workflows.project import Project
@@ -47,6 +48,13 @@ def compare_revisions(project: Project, old_name: str, new_name: str) -> Outcome
     old, new = (revision.record() for revision in revisions)
     if any(revision.commit is None for revision in revisions):
         require_current_model(project)
+
+    for key, value in new.yardstick.items():
+        if old.yardstick.get(key, value) != value:
+            raise GradbookError(
+                f"{key} differs, which changes what {new.scores[0].name} means, so the two scores cannot be "
+                "compared. Give both sides the same value, or choose another evaluate.metric."
+            )
 
     notes = []
     scores, examples = (old.scores, new.scores), new.examples

@@ -24,6 +24,7 @@ from gradbook.shipping.bundle import Bundle
 from gradbook.tasks.keys import refusal
 from gradbook.tasks.task import Task
 from gradbook.training.startup import import_keras
+from gradbook.workflows.fingerprint import setting
 from gradbook.workflows.project import Layout, Project, write_json
 from gradbook.workflows.revisions import RECORD, count_test_scorings, require_current_model
 from gradbook.workflows.subject import require_trained_on
@@ -59,14 +60,15 @@ def evaluate(project: Project, out: Layout) -> None:
     write_json(out.reports / "constraints.json", [asdict(constraint) for constraint in constraints])
     lasting = [constraint for constraint in constraints if constraint.name != LATENCY]
 
-    setting = json.loads((project.models / "training.json").read_bytes())
+    trained_in = json.loads((project.models / "training.json").read_bytes())
     fingerprints = {name: split["fingerprint"] for name, split in prepared.summary["splits"].items()}
     DevRecord(
         dev=fingerprints["dev"],
         examples=count_rows(splits["dev"]),
         model=model_fingerprint(bundle),
         test=fingerprints["test"] if params.evaluate.test else None,
-        setting=setting,
+        setting=trained_in,
+        yardstick={key: repr(setting(params, key)) for key in sorted(task.scoring_keys(params))},
         broken_constraints=[str(constraint) for constraint in lasting if not constraint.passed],
         scores=scores_to_compare(task, params, splits["dev"], runs["dev"]),
     ).write(out.root / RECORD)

@@ -13,4 +13,6 @@ def learner_health(learner: Learner, model: keras.Model, train: Arrays) -> list[
     if (probed := learner.probed(model)) is None:
         return []
     update = learner.objective(model, train).updates[0]
-    return layer_health(probed, train, lambda batch: update.loss(batch).total / count_rows(batch))
+    return layer_health(
+        probed, learner.probed_rows(train), lambda batch: update.loss(batch).total / count_rows(batch)
+    )

@@ -10,6 +10,7 @@ import pytest
 import gradbook
 from gradbook.cli.compare import Gate, compare
 from gradbook.errors import GradbookError
+from gradbook.tasks.task import Task
 from gradbook.workflows.dvc_project import create_project
 
 
@@ -97,3 +98,10 @@ def test_after_new_labels_the_old_model_is_scored_on_what_it_never_saw(project, 
         answers = gradbook.load(models).predict(unseen[inputs])["prediction"]
         assert result[side] == pytest.approx(np.mean(answers.to_numpy() == unseen["label"].to_numpy()))
     assert "resamples" not in dvc("metrics", "diff")
+
+
+def test_scores_by_two_yardsticks_are_never_compared(project, monkeypatch):
+    monkeypatch.setattr(Task, "scoring_keys", lambda self, params: {"model.dropout"})
+    project.run("evaluate").commit().set({"model.dropout": 0.3, "train.runs": 1}).run("train evaluate")
+    with pytest.raises(GradbookError, match=r"model\.dropout differs, which changes what accuracy means"):
+        outcome(project)
