@@ -83,7 +83,5 @@ def _account(inferred: Inferred) -> Iterator[tuple[str, str]]:
     if params.model.pretrained:
         source = "" if params.model.pretrained_folder else ", downloaded when it first trains"
         network = f"{params.model.pretrained} (pretrained{source})"
-    yield (
-        "model",
-        f"{network}, {params.train.epochs} epoch{'s' * (params.train.epochs > 1)}, batches of {params.train.batch_size}",
-    )
+    epochs = f"{params.train.epochs} epoch{'s' * (params.train.epochs > 1)}"
+    yield "model", f"{network}, {epochs}, batches of {params.train.batch_size}"

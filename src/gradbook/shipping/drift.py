@@ -28,7 +28,7 @@ class Drift:
     )  # `input`, any `doubt` and `novelty` of each distinct example, the most useful first
 
     def lines(self) -> Iterator[str]:
-        """The signals that drifted. The embedding's directions mean nothing one by one, so they share a line."""
+        """The signals that drifted. The embedding's directions mean nothing apart, so they share a line."""
         shifts = [shift for shift in self.shifts if shift.drifted]
         verdict = f"Drift in {len(shifts)} of" if shifts else "No drift in"
         sizes = f"{self.examples:,} examples against {self.dev_examples:,} of dev"

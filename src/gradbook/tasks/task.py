@@ -142,7 +142,7 @@ class Task(ABC):
         return name, self.metrics[name]
 
     def scoring_keys(self, params: Params) -> frozenset[str]:
-        """The keys that change what the metric means. `search` leaves them alone, and `compare` refuses a change."""
+        """The keys that change what the metric means, so that `search` and `compare` allow no change."""
         return frozenset()
 
     @abstractmethod
