@@ -4,7 +4,7 @@ from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from gradbook.analysis.baselines import baseline_outputs, out_of_fold_outputs
-from gradbook.analysis.leaks import near_duplicates, separability
+from gradbook.analysis.leaks import column_alone, near_duplicates, separability
 from gradbook.analysis.vectors import fit_vectorizer
 from gradbook.features.schema import Feature, Target
 
@@ -73,6 +73,12 @@ def test_a_picture_with_a_little_noise_is_matched_to_its_original():
     inputs = vectors("image", pictures.astype("uint8"))
     rows, twins, searched = near_duplicates(inputs[np.arange(200)], inputs[np.arange(200, 260)], ratio=0.35)
     assert (rows.tolist(), twins.tolist(), searched) == (list(range(10)), list(range(50, 60)), 60)
+
+
+def test_a_column_gives_the_target_away_even_in_a_thin_band():
+    values = rng(0).random((2000, 1))
+    assert column_alone(BINARY, values, (np.abs(values[:, 0] - 0.4) < 0.01).astype(int)) < 0.2
+    assert column_alone(BINARY, values, rng(1).integers(2, size=2000)) == pytest.approx(1, abs=0.1)
 
 
 def test_two_samples_are_told_apart_only_when_they_differ():

@@ -36,6 +36,12 @@ def test_only_the_slice_that_is_really_worse_is_reported():
     assert (found.name, found.error) == ("region is west", pytest.approx(errors[region == "west"].mean()))
 
 
+def test_numbers_are_sliced_into_quarters():
+    ages = pd.Series(np.repeat(np.arange(20.0, 60.0), 10))
+    (found,) = breakdown.worst_slices({"age": ages}, np.where(ages >= 50, 1.0, 0.0))
+    assert found == breakdown.Slice("age from 50 to 59", 100, 1.0, 0.0)
+
+
 def test_a_rare_class_calls_for_another_metric():
     truth = np.repeat([0, 1, 2], [600, 380, 20])
     (finding,) = rare_classes(TARGET, truth, truth, np.zeros(1000, int), Params())

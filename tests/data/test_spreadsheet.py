@@ -27,3 +27,12 @@ def test_text_never_becomes_a_formula_and_numbers_keep_their_spelling():
         cell.replace("\r", "\n") for cell in cells[5:]
     ]
     assert {row[1] for row in rows} == {"-0.1"}
+
+
+def test_floats_come_back_to_the_last_bit_and_gaps_stay_empty():
+    numbers = [0.1 + 0.2, 1e-300, -3.0, None]
+    text = csv_text(pd.DataFrame({"x": numbers, "n": pd.array([1, None, -2, 3], "Int64")}))
+    rows = list(csv.reader(io.StringIO(text)))[1:]
+    assert [float(x) if x else None for x, _ in rows] == numbers
+    assert [n for _, n in rows] == ["1", "", "-2", "3"]
+    assert csv_text(pd.DataFrame({"x": ["a", None]})) == 'x\na\n""\n'  # a blank line would be no row

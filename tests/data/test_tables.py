@@ -140,6 +140,16 @@ def test_another_column_settles_an_ambiguous_one(read):
     assert examples.column("x").tolist() == [1.234, 5.678]
 
 
+@pytest.mark.parametrize(
+    ("cells", "numbers"), [(["3.750", "4.125"], [3750, 4125]), ([3.751, 4.125], [3.751, 4.125])]
+)
+def test_a_worksheet_s_texts_follow_its_decimal_commas_and_its_numbers_do_not(read, tmp_path, cells, numbers):
+    pd.DataFrame({"x": cells, "y": ["0,5", "2,25"], "label": ["a", "b"]}).to_excel(
+        tmp_path / "t.xlsx", index=False
+    )
+    assert read("t.xlsx").column("x").tolist() == numbers
+
+
 def numbered(rows):
     return "age,label\n" + "".join(f"{20 + at % 17},{'ab'[at % 2]}\n" for at in range(rows))
 

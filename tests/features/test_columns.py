@@ -49,8 +49,10 @@ def test_dates_give_a_trend_and_the_cycles_that_train_covers(fit):
 
 def test_unseen_and_missing_categories_are_zero(fit, caplog):
     preprocessing = fit(PEOPLE[["age", "city"]])
-    encoded = preprocessing.encode_raw(pd.DataFrame({"age": 1, "city": ["Oslo", " LIMA", "Rome", None]}))
-    assert encoded["categories"][:, 0].tolist() == [1, 2, 0, 0]
+    encoded = preprocessing.encode_raw(
+        pd.DataFrame({"age": 1, "city": ["Oslo", " LIMA", "Ｌima.", "Rome", None]})
+    )
+    assert encoded["categories"][:, 0].tolist() == [1, 2, 2, 0, 0]
     preprocessing.encode_raw({"age": 1, "city": "Rome"})
     assert '"Rome"' in caplog.text
 
@@ -83,6 +85,29 @@ def test_every_form_of_raw_input_gives_the_bytes_of_training(fit):
         assert_same(preprocessing.encode_raw(PEOPLE.iloc[row]), alone)
 
 
+def test_a_frame_s_columns_may_have_any_pandas_type(fit):
+    preprocessing = fit(PEOPLE)
+    frame = PEOPLE.assign(
+        age=PEOPLE["age"].astype("Int64"),
+        city=PEOPLE["city"].astype("category"),
+        member=pd.arrays.SparseArray(PEOPLE["member"]),
+        band=pd.cut(PEOPLE["age"], 2),
+        month=PEOPLE["joined"].dt.to_period("M"),
+        phase=1j,
+    )
+    assert_same(preprocessing.encode_raw(frame), preprocessing.encode(fit.examples))
+
+
+def test_bands_cut_by_pandas_are_the_categories_that_its_file_holds(fit):
+    frame = pd.DataFrame({"band": pd.cut([1, 2, 2, 8, 9, np.nan], [0, 5, 10])})
+    assert fit(frame).encode_raw(frame)["categories"][:, 0].tolist() == [1, 1, 1, 2, 2, 0]
+
+
+def test_a_number_that_stands_for_a_gap_does_so_in_a_frame_too(fit):
+    preprocessing = fit(PEOPLE[["age"]], missing=["-999"])
+    assert preprocessing.encode_raw({"age": [-999.0, 20]})["numbers"][:, 1].tolist() == [1, 0]
+
+
 def test_a_model_trained_without_a_header_keeps_the_first_row(fit, tmp_path):
     preprocessing = fit(PEOPLE[["city", "member"]], header=False, target=-1)
     (tmp_path / "new.csv").write_text("Lima,True\nOslo,False\n")
@@ -97,6 +122,7 @@ def test_a_model_trained_without_a_header_keeps_the_first_row(fit, tmp_path):
         (PEOPLE.rename(columns={"city": "cty"}), 'lacks the column "city". Did you mean "cty"'),
         (PEOPLE.assign(age="old"), 'row 1: "age" is "old"'),
         (PEOPLE.assign(joined="01/02/2024"), "day or the month"),
+        (PEOPLE.assign(age=np.inf), 'row 1: "age" is "inf"'),
         (PEOPLE[:0], "no rows"),
         (np.zeros((2, 7)), "7 columns"),
         ("absent.csv", "does not exist"),

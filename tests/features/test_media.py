@@ -164,6 +164,11 @@ def test_other_rates_and_stereo_sound_alike_and_short_clips_end_in_silence(clips
     assert (short[10:] == np.float16(np.log(1e-6))).all()
 
 
+def test_a_stereo_array_is_not_taken_for_many_short_clips(clips):
+    with pytest.raises(GradbookError, match="one channel"):
+        clips.encode_raw(np.zeros((800, 2)))
+
+
 def test_an_unreadable_clip_is_named(clips):
     Path("noise.wav").write_text("not audio")
     with pytest.raises(GradbookError, match=r"noise\.wav cannot be read as audio"):

@@ -20,6 +20,7 @@ FOLDS = 3
 TREE_CELLS = 5_000_000  # rows × columns × classes that boosting may take on
 FEWEST_ROWS = 10_000  # that a baseline is fitted on, if there are so many
 NEIGHBOURS = 15
+MOST_BOOSTED = 50  # classes for which boosting is quick, as each takes a tree of its own in every round
 
 
 def baseline_outputs(

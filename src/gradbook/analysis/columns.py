@@ -22,3 +22,9 @@ def table_columns(features: Sequence[Feature], arrays: Arrays) -> dict[str, np.n
             for column, values in zip(feature.columns, np.asarray(arrays[feature.name]).T, strict=True):
                 columns.setdefault(column, []).append(values)
     return {column: np.stack(values, axis=1) for column, values in columns.items()}
+
+
+def without_columns(features: Sequence[Feature], arrays: Arrays, columns: Sequence[str]) -> Arrays:
+    """`arrays`, with those columns the same in every row."""
+    tables = [feature for feature in features if feature.kind in TABLE_KINDS]
+    return {**arrays, **{each.name: arrays[each.name] * ~np.isin(each.columns, columns) for each in tables}}

@@ -8,8 +8,8 @@ from scipy import special
 from threadpoolctl import threadpool_limits
 
 from gradbook.analysis import leaks
-from gradbook.analysis.baselines import BASELINES, baseline_outputs, out_of_fold_outputs
-from gradbook.analysis.columns import is_table, table_columns
+from gradbook.analysis.baselines import BASELINES, MOST_BOOSTED, baseline_outputs, out_of_fold_outputs
+from gradbook.analysis.columns import is_table, table_columns, without_columns
 from gradbook.analysis.resampling import fixed_sample
 from gradbook.analysis.stored import Stored, studied_rows
 from gradbook.analysis.vectors import Vectors, fit_vectorizer
@@ -19,7 +19,6 @@ from gradbook.features.schema import Feature, Target
 COLUMN_ROWS = 4000
 STRONG = 0.4  # of the error of knowing nothing: a column that leaves more gives nothing away
 DECISIVE = 0.02
-MOST_BOOSTED = 50  # classes; each takes a tree of its own in every round and fold
 
 
 def study_data(prepared: Prepared, features: Sequence[Feature], targets: Sequence[Target]) -> Stored:
@@ -122,10 +121,7 @@ def _telling_columns(features: Sequence[Feature], target: Target, train: Arrays)
 
 
 def _error_without(columns: list[str], features: Sequence[Feature], target: Target, train: Arrays) -> float:
-    blanked = dict(train)
-    for feature in features:
-        if is_table([feature]):
-            blanked[feature.name] = train[feature.name] * ~np.isin(feature.columns, columns)
+    blanked = without_columns(features, train, columns)
     vectors = fit_vectorizer(features, blanked)(blanked)
     outputs = out_of_fold_outputs(
         "boosted" if is_table(features) else _best_judge(features, [target]),

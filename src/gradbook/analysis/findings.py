@@ -34,9 +34,7 @@ class Finding:
     kind: Kind
     evidence: str
     advice: str
-    next: dict[str, Any] = field(
-        default_factory=dict
-    )  # params keys to new values; empty for a fix in the data
+    next: dict[str, Any] = field(default_factory=dict)  # params keys to values; empty for a fix in the data
     urgency: Urgency = Urgency.CAUTION
     size: float = 0.0  # orders findings of one urgency
     title: str = ""  # a heading more exact than that of its kind

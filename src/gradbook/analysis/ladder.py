@@ -122,14 +122,15 @@ class Ladder:
         gap = held_out.error - fitted.error
         if not (held_out.exceeds(fitted) and self._matters(gap, 2 * MATERIAL)):
             return None
-        evidence = (
-            f"{self._step('train', split)}: the network fits its training examples better than new ones."
+        evidence, verdict = (
+            self._step("train", split),
+            "the network fits its training examples better than new ones.",
         )
-        if fitted.error < 0.8 * train.error:
-            evidence += (
-                f" Early stopping hides part of this: by the last epoch, train was down to about "
-                f"{self.measure.show(fitted.error)}."
-            )
+        if fitted.error < 0.8 * train.error or train.error >= held_out.error:
+            last = self.measure.show(fitted.error)
+            evidence += f". Early stopping narrows the gap: by the last epoch, train was down to about {last}, so {verdict}"
+        else:
+            evidence += f": {verdict}"
         advice, changes = remedies.for_variance(can_pick_epoch=self.rungs["dev"].examples >= FAIR_DEV)
         return Finding("variance", evidence, advice, changes, Urgency.GAP, gap)
 

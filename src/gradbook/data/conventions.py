@@ -81,8 +81,10 @@ def _settle(column: Column, kind: str, shown_elsewhere: str | None, data: DataPa
     position = column.ambiguity(kind)
     dotted, delimiter = "." in column.values.iat[position], column.sheet.delimiter
     if kind == "number":
+        # We spell a worksheet's typed numbers ourselves, but never as 3.750, which is therefore a text.
+        is_text = "header" in column.sheet.layout and column.values.str.fullmatch(r".*\.[0-9]{2}0").any()
         choices = [
-            "." if dotted and delimiter is None else None,  # a typed cell, which we spelt ourselves
+            "." if dotted and delimiter is None and not is_text else None,
             shown_elsewhere,
             "." if dotted and delimiter == "," else None,
             data.decimal,

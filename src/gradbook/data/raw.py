@@ -118,6 +118,10 @@ class _RawReader:
             is_single = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))
             return self._media(as_images(array[None] if is_single else array, name), name, 0)
         if self.kind == "audio":
+            if array.ndim == 2 and array.shape[1] <= 2:  # as audio libraries give a stereo clip
+                raise GradbookError(
+                    f"{name} has shape {array.shape}, but a clip is one channel. Give its mean(axis=1), or the file's path."
+                )
             return self._values(list(np.atleast_2d(array)), name, 0)
         if array.ndim > 2:
             raise GradbookError(f"{name} has shape {array.shape}, but this model takes rows of a table.")

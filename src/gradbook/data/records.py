@@ -11,6 +11,7 @@ from gradbook.data.decoding import open_bytes
 from gradbook.errors import GradbookError, suggestion
 
 SNIFFED_CHARACTERS = 30_000
+_ONE_A_LINE = 'Each line must be one whole object, such as {"age": 40}, with no array round them.'
 
 
 def detect_delimiter(file: TextIO, path: Path) -> str:
@@ -63,10 +64,10 @@ def json_records(lines: Iterator[str], path: Path) -> Iterator[tuple[int, dict[s
             record = json.loads(line)
         except (json.JSONDecodeError, RecursionError) as error:
             raise GradbookError(
-                f"{path}, row {number}: not valid JSON ({getattr(error, 'msg', error)})."
+                f"{path}, row {number}: not valid JSON ({getattr(error, 'msg', error)}). {_ONE_A_LINE}"
             ) from error
         if not isinstance(record, dict):
-            raise GradbookError(f'{path}, row {number}: each line must be one object, such as {{"age": 40}}.')
+            raise GradbookError(f"{path}, row {number}: not an object. {_ONE_A_LINE}")
         yield number, dict(_flattened(record))
 
 

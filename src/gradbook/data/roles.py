@@ -33,7 +33,7 @@ class Roles:
             for name, kind in params.data.columns.items()
         }
         self._reasons: dict[str, str] = {}
-        self._inferred: set[str] = set()
+        self.inferred: set[str] = set()  # the inputs whose kind `data.columns` does not give
         self.label_separator: str | None = None  # if inferred
         self.time = None if params.split.time is None else find_column(params.split.time, names, "split.time")
         self.split_column = next((name for name in names if self._names_splits(name)), None)
@@ -55,7 +55,7 @@ class Roles:
             # As a category, so that answers are spelt as the user spells them.
             return "category" if kind == "boolean" else kind
         if name not in self._kinds:
-            self._inferred.add(name)
+            self.inferred.add(name)
             self._kinds[name], reason = self._infer_input(column)
             self._reasons.update({name: reason} if reason else {})
         kind = self._kinds[name]
@@ -95,8 +95,8 @@ class Roles:
         text = f"Left out {len(names)} column(s): {', '.join(listed)}{', ...' * (len(names) > 12)}."
         notes = [Note(kind="left_out_columns", text=text, count=len(names))] if names else []
         # Once init has listed the columns, one that appears later must not slip in unnoticed.
-        if 0 < len(self._inferred) <= len(self.params.data.columns):
-            listed = [f'"{name}" as {kind}' for name, kind in self.kinds().items() if name in self._inferred]
+        if 0 < len(self.inferred) <= len(self.params.data.columns):
+            listed = [f'"{name}" as {kind}' for name, kind in self.kinds().items() if name in self.inferred]
             text = f"Read {', '.join(listed[:12])}, as data.columns does not say."
             notes.append(Note(kind="inferred_columns", text=text, count=len(listed)))
         return notes

@@ -63,6 +63,7 @@ def read_first_sheet(
         **contents.conventions,
         **sheet.layout,
         "columns": roles.kinds(),
+        "inferred": sorted(roles.inferred),
         "target": list(roles.targets),
         "label_separator": roles.label_separator,
         "split_column": roles.split_column,

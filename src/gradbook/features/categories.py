@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -72,5 +73,6 @@ class CategoriesCodec:
 
 
 def _loosely(value: str) -> str:
-    """Spreadsheets change `true` to `TRUE`, and the code `007` to `7`."""
+    """Spreadsheets change `true` to `TRUE` and the code `007` to `7`; people, spacing and full stops."""
+    value = " ".join(unicodedata.normalize("NFKC", value).rstrip(".").split())
     return value.lstrip("0") if value.isdigit() else value.casefold()

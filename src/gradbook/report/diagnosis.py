@@ -69,7 +69,7 @@ class Diagnosis:
         if noise := max((found.size for found in in_data if found.kind == "label_noise"), default=0):
             explained = 2 * noise if self.ladder.measure.is_rate else math.inf
             gaps = [gap for gap in gaps if gap.kind != "bias" or gap.size > explained]
-        beaten = list(self._baseline_wins())
+        beaten = list(self._baseline_wins(any(found.kind == "imbalance" for found in in_data)))
         underfits = any(gap.kind == "bias" for gap in gaps)
         return most_important_first(
             [
@@ -164,7 +164,7 @@ class Diagnosis:
             return min(last, train_error * fall)
         return train_error * (math.sqrt(fall) if measure.score.endswith(("rmse", "mae")) else fall)
 
-    def _baseline_wins(self) -> Iterator[Finding]:
+    def _baseline_wins(self, is_imbalanced: bool) -> Iterator[Finding]:
         winners = [baseline for baseline in self.baselines if baseline.wins]
         winners += [trivial for trivial in self.baselines[:1] if trivial.lead >= 0]
         if not winners:
@@ -176,10 +176,15 @@ class Diagnosis:
         )
         if self.params.train.examples:
             evidence += " The baselines are not held to train.examples."
-        advice = "Until the network is ahead, the simpler model is the better choice."
-        if best is self.baselines[0]:
+        advice, size = "Until the network is ahead, the simpler model is the better choice.", 2.0
+        if best is self.baselines[0] and is_imbalanced:  # that finding then comes first
+            advice, size = (
+                "It may rank the examples well, yet never be sure enough to name a rare class.",
+                0.5,
+            )
+        elif best is self.baselines[0]:
             advice = "The network has learnt nothing. Run `gradbook check`, and see what the inputs hold."
-        yield Finding("baseline_wins", evidence, advice, size=2.0)
+        yield Finding("baseline_wins", evidence, advice, size=size)
 
     def _small_dev_set(self) -> Iterator[Finding]:
         dev, measure = self.ladder.rungs.get("dev"), self.ladder.measure

@@ -28,10 +28,14 @@ def account(preprocessing: ByColumn, params: Params) -> Iterator[tuple[str, str]
         yield "target", f"{target.column} ({detail})"
     for other, label in params.data.label_map.items():
         yield "label", f'"{other}" is read as "{label}"'
-    for kind in dict.fromkeys(preprocessing.inputs.values()):
+    idle = [name for name in preprocessing.inputs if params.data.columns.get(name) == "ignore"]
+    inputs = {name: kind for name, kind in preprocessing.inputs.items() if name not in idle}
+    for kind in dict.fromkeys(inputs.values()):
         shapes = [" × ".join(map(str, one.shape)) for one in preprocessing.features if one.kind == kind]
-        names = listed([name for name, other in preprocessing.inputs.items() if other == kind])
+        names = listed([name for name, other in inputs.items() if other == kind])
         yield kind, f"{names} ({', '.join(shapes)}{' subwords' * (kind == 'text')})" if shapes else names
+    if idle:
+        yield "ignore", f"{listed(idle)} (many rare values, which on train say nothing of the target)"
     for key in params.data.changed("sheet", "header", "decimal", "date_order", "label_separator"):
         yield key, str(getattr(params.data, key))
 

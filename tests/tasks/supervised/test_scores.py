@@ -94,6 +94,25 @@ def test_several_targets_sum_their_losses_and_are_scored_by_column(make_task):
     assert list(task.decode(predictions))[::3] == ["state/prediction", "price/prediction"]
 
 
+@pytest.mark.parametrize(
+    ("metric", "expected"),
+    [
+        ("loss", lambda truth, logits: metrics.log_loss(truth, softmax(logits.astype(float), 1))),
+        ("macro_f1", lambda truth, logits: metrics.f1_score(truth, logits.argmax(1), average="macro")),
+        ("roc_auc", lambda truth, logits: metrics.roc_auc_score(truth, logits[:, 1] - logits[:, 0])),
+    ],
+)
+def test_a_resample_is_scored_as_its_labelled_rows_would_be(make_task, metric, expected):
+    task, (truth, logits) = make_task("binary"), noisy_logits(2)
+    truth[:30] = -1
+    params, rows = (
+        parse_params({"evaluate": {"metric": metric}}),
+        np.random.default_rng(0).integers(ROWS, size=ROWS),
+    )
+    score = task.scorer({"binary": truth}, task.predictions({"binary": logits}), params)
+    assert score(rows) == pytest.approx(expected(truth[rows[rows >= 30]], logits[rows[rows >= 30]]))
+
+
 def test_an_undefined_score_is_left_out(make_task):
     assert "roc_auc" not in scored(make_task("binary"), np.zeros(4, int), np.ones((4, 2)))
 

@@ -72,14 +72,21 @@ class Supervised(Task):
     def suggest(self, params: Params, train: Examples) -> Settings:
         from gradbook.tasks.by_column import shape_keys
         from gradbook.tasks.supervised.defaults import suggest
+        from gradbook.tasks.supervised.precautions import metric_for_rare_classes, without_idle_columns
 
         features, targets = self.preprocessing.features, self.preprocessing.targets
-        return suggest(features, targets, len(train), params) | shape_keys(self.preprocessing)
+        return {
+            **suggest(features, targets, len(train), params),
+            **shape_keys(self.preprocessing),
+            **metric_for_rare_classes(train),
+            **without_idle_columns(self.preprocessing, train, params),
+        }
 
     def account(self, params: Params) -> Iterator[tuple[str, str]]:
         from gradbook.tasks.by_column import account
 
-        return account(self.preprocessing, params)
+        yield from account(self.preprocessing, params)
+        yield "metric", self._metric_name(params)
 
     @classmethod
     def read(cls, params: Params) -> Examples:
