@@ -144,7 +144,7 @@ def test_another_column_settles_an_ambiguous_one(read):
     ("cells", "numbers"), [(["3.750", "4.125"], [3750, 4125]), ([3.751, 4.125], [3.751, 4.125])]
 )
 def test_a_worksheet_s_texts_follow_its_decimal_commas_and_its_numbers_do_not(read, tmp_path, cells, numbers):
-    pd.DataFrame({"x": cells, "y": ["0,5", "2,25"], "label": ["a", "b"]}).to_excel(
+    pd.DataFrame({"x": cells, "z": ["0,5", "2,25"], "label": ["a", "b"]}).to_excel(
         tmp_path / "t.xlsx", index=False
     )
     assert read("t.xlsx").column("x").tolist() == numbers

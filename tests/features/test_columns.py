@@ -100,7 +100,14 @@ def test_a_frame_s_columns_may_have_any_pandas_type(fit):
 
 def test_bands_cut_by_pandas_are_the_categories_that_its_file_holds(fit):
     frame = pd.DataFrame({"band": pd.cut([1, 2, 2, 8, 9, np.nan], [0, 5, 10])})
-    assert fit(frame).encode_raw(frame)["categories"][:, 0].tolist() == [1, 1, 1, 2, 2, 0]
+    assert fit(frame, columns={"band": "category"}).encode_raw(frame)["categories"][:, 0].tolist() == [
+        1,
+        1,
+        1,
+        2,
+        2,
+        0,
+    ]
 
 
 def test_a_number_that_stands_for_a_gap_does_so_in_a_frame_too(fit):

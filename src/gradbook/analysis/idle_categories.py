@@ -19,7 +19,7 @@ CHANCE = 3.0  # deviations
 def idle_categories(
     suspects: Sequence[str], features: Sequence[Feature], targets: Sequence[Target], train: Arrays
 ) -> list[str]:
-    """Those of `suspects` that explain no more than chance would of what the other columns leave unexplained."""
+    """Those of `suspects` that explain no more than chance of what the other columns leave."""
     if any(len(target.classes) > MOST_BOOSTED for target in targets):
         return []
     rest, ids = without_columns(features, train, suspects), table_columns(features, train)

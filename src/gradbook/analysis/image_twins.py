@@ -9,6 +9,7 @@ from PIL import Image
 from gradbook.analysis.leaks import near_duplicates
 from gradbook.analysis.vectors import GRID, fit_vectorizer
 from gradbook.data.prepared import Arrays, Prepared
+from gradbook.features.image import open_image
 from gradbook.features.schema import Feature
 
 
@@ -23,5 +24,5 @@ def image_twins(prepared: Prepared, images: Callable[[Arrays], Iterable[np.ndarr
 
 
 def _thumbnail(pixels: np.ndarray) -> np.ndarray:
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+    image = open_image(pixels)
     return np.asarray(image.resize((GRID, GRID), Image.Resampling.BOX).convert("RGB"))

@@ -122,15 +122,13 @@ class Ladder:
         gap = held_out.error - fitted.error
         if not (held_out.exceeds(fitted) and self._matters(gap, 2 * MATERIAL)):
             return None
-        evidence, verdict = (
-            self._step("train", split),
-            "the network fits its training examples better than new ones.",
-        )
+        evidence = f"{self._step('train', split)}:"
         if fitted.error < 0.8 * train.error or train.error >= held_out.error:
-            last = self.measure.show(fitted.error)
-            evidence += f". Early stopping narrows the gap: by the last epoch, train was down to about {last}, so {verdict}"
-        else:
-            evidence += f": {verdict}"
+            evidence = (
+                f"{self._step('train', split)}. Early stopping narrows the gap: by the last epoch, train was "
+                f"down to about {self.measure.show(fitted.error)}, so"
+            )
+        evidence += " the network fits its training examples better than new ones."
         advice, changes = remedies.for_variance(can_pick_epoch=self.rungs["dev"].examples >= FAIR_DEV)
         return Finding("variance", evidence, advice, changes, Urgency.GAP, gap)
 

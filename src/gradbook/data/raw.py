@@ -120,7 +120,7 @@ class _RawReader:
         if self.kind == "audio":
             if array.ndim == 2 and array.shape[1] <= 2:  # as audio libraries give a stereo clip
                 raise GradbookError(
-                    f"{name} has shape {array.shape}, but a clip is one channel. Give its mean(axis=1), or the file's path."
+                    f"{name} has shape {array.shape}, but a clip is one channel. Average them."
                 )
             return self._values(list(np.atleast_2d(array)), name, 0)
         if array.ndim > 2:

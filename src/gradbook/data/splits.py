@@ -118,7 +118,8 @@ def _hold_out(
         side[pool] = np.array([*first, last])[carver.carve(pool, [shares[at] for at in first], draw=0)]
     else:
         side[pool] = np.array([*shares, TRAIN])[carver.carve(pool, list(shares.values()), draw=0)]
-    how = {"stratified": "stratified", "stable": "by each example's hash", "latest": "the latest rows"}
+    mixed = "stratified" if np.ptp(carver.stratum) else "at random"
+    how = {"stratified": mixed, "stable": "by each example's hash", "latest": "the latest rows"}
     whole_groups = ", in whole groups" if params.group is not None else ""
     origins.update(dict.fromkeys(shares, f"carved from {whence}: {how[carver.rule]}{whole_groups}"))
 

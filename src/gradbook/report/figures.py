@@ -11,14 +11,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from PIL import Image
 
 from gradbook.analysis.breakdown import Calibration
 from gradbook.analysis.ladder import Measure
+from gradbook.features.image import open_image
 from gradbook.tasks.panels import Plot
 
 TRAIN, DEV, MUTED = "#2a6fb0", "#d9682b", "#6b7280"
 THUMBNAIL = 128
+MOST_MARKED = 30  # points of a line
 STYLE: dict[Any, Any] = {
     "svg.hashsalt": "gradbook",  # otherwise the ids are random
     "svg.fonttype": "none",
@@ -39,7 +40,7 @@ def epoch_curves(label: str, train: np.ndarray | None, dev: np.ndarray | None, k
     axes = _axes("epoch", label)
     for name, values, colour in (("train, as it ran", train, TRAIN), ("dev", dev, DEV)):
         if values is not None:
-            marker = "." if len(values) <= 30 else ""
+            marker = "." if len(values) <= MOST_MARKED else ""
             axes.plot(np.arange(1, len(values) + 1), values, color=colour, marker=marker, label=name)
     axes.axvline(kept, color=MUTED, linestyle=":", label="kept")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
@@ -80,6 +81,11 @@ def plot(content: Plot) -> str:
     if len(content.series) <= 3:
         axes.set_prop_cycle(color=[TRAIN, DEV, MUTED])
     style: dict[str, Any] = {} if content.joined else {"linestyle": "", "marker": ".", "markersize": 2.5}
+    across = np.concatenate([np.zeros(0), *(points[0] for points in content.series.values())])
+    if content.joined and not np.any(across % 1):  # epochs
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    if content.joined and len(np.unique(across)) <= MOST_MARKED:
+        style = {"marker": "."}
     drawn = [axes.plot(*points, **style)[0] for points in content.series.values()]
     if 1 < len(drawn) <= 10:  # beyond that the colours repeat
         if len(drawn) > 3:
@@ -98,17 +104,16 @@ def thumbnail(values: np.ndarray, kind: str) -> str:
     """An image as it is, or a spectrogram with time across and pitch upwards."""
     if kind == "audio":
         energies = values[..., 0].astype(np.float32).T[::-1]
-        values = mpl.colormaps["magma"]((energies - energies.min()) / (np.ptp(energies) or 1), bytes=True)[
-            ..., :3
-        ]
+        levels = (energies - energies.min()) / (np.ptp(energies) or 1)
+        values = mpl.colormaps["magma"](levels, bytes=True)[..., :3]
     return picture(values, THUMBNAIL)
 
 
 def picture(pixels: np.ndarray, side: int = 1200) -> str:
-    image = Image.fromarray(np.ascontiguousarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels))
+    image = open_image(pixels)
     image.thumbnail((side, side))
     written = io.BytesIO()
-    image.save(written, "png")
+    image.save(written, "png", compress_level=1)
     return _data_uri("image/png", written)
 
 
