@@ -89,6 +89,7 @@ SCENES = {
         f"{TRAINED} && dvc commit --force",
         MLP,
         real_dvc=True,
+        stand_ins={"epochs=60": "epochs=2"},
         names=f"open('own.py', 'w').write({OWN_CODE!r})",
         after_yaml="change train.continue_from=null train.epochs=2 model.units=null && dvc repro",
     ),
@@ -105,7 +106,7 @@ SCENES = {
     ),
     "scaling.md": Scene(f"{PROJECT} && gradbook prepare", MLP),
     "search.md": Scene(
-        f"{TRAINED} && {COMMITTED} && change search.trials=2 search.finalists=1 search.seeds=2",
+        f"{TRAINED} && change search.trials=2 search.finalists=1 search.seeds=2",
         MLP,
         stand_ins={"trials: 40": "trials: 2"},
         after_yaml="",

@@ -14,9 +14,10 @@ _NATURAL_SCALES: dict[str, Scale] = {
     "learning_rate": "log",
     **dict.fromkeys(("momentum", "beta_1", "beta_2", "rho"), "log_complement"),
 }
+_JUDGING = "it changes how trials are judged"
 _OFF_LIMITS = {
     **dict.fromkeys(STAGES["prepare"].params, "it changes the prepared data"),
-    **dict.fromkeys(("evaluate", "model.positive_class"), "it changes how trials are judged"),
+    **dict.fromkeys(("evaluate", "model.positive_class"), _JUDGING),
     **dict.fromkeys(("seed", "train.runs"), "that would search for luck"),
     **dict.fromkeys(("train.backend", "train.device", "train.strategy"), "a process keeps to one"),
     "train.continue_from": "every trial starts afresh",
@@ -30,7 +31,7 @@ def checked_range(section: str, key: str, given: Range, params: Params, task: Ta
     def refuse(reason: str) -> GradbookError:
         return GradbookError(f"params.yaml: {section}: {key} {reason}")
 
-    for fixed, why in _OFF_LIMITS.items():
+    for fixed, why in (dict.fromkeys(task.scoring_keys(params), _JUDGING) | _OFF_LIMITS).items():
         if f"{key}.".startswith(f"{fixed}."):
             raise refuse(f"cannot be searched, because {why}. Remove it.")
     if any(other.startswith(f"{key}.") for other in dotted_keys()):

@@ -47,6 +47,13 @@ def test_usual_ranges_leave_out_what_is_off_or_unused(space):
     assert keys == ["train.learning_rate", "train.batch_size", "model.dropout"]
 
 
+def test_a_key_that_changes_what_the_metric_means_is_not_searched(space, monkeypatch):
+    monkeypatch.setattr("gradbook.tasks.task.Task.scoring_keys", lambda *_: frozenset({"model.dropout"}))
+    assert "model.dropout" not in [each.key for each in space({})]
+    with pytest.raises(GradbookError, match="how trials are judged"):
+        space({"search.ranges": {"model.dropout": {"low": 0, "high": 0.5}}})
+
+
 def test_each_decade_of_the_rate_gets_an_equal_share(space):
     (rate,) = space({"search.ranges": {"train.learning_rate": {"low": 1e-4, "high": 0.1}}})
     assert np.histogram(draws(rate), [1e-4, 1e-3, 1e-2, 0.1])[0] == pytest.approx([100] * 3, abs=25)

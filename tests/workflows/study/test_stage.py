@@ -11,6 +11,7 @@ from gradbook.errors import GradbookError
 from gradbook.params import load_params
 from gradbook.params.loading import parse_yaml, with_changes
 from gradbook.params.writing import params_text
+from gradbook.tasks.task import Task
 from gradbook.training.trainer import DivergedError
 from gradbook.workflows.dvc_project import create_project
 from gradbook.workflows.project import Project
@@ -109,6 +110,18 @@ def test_what_cannot_be_tuned_is_refused_before_any_arm_trains(copied, monkeypat
     arms = {"new": {"train.epochs": 1}, "tuned": {"study.tune": {key: {"choices": choices}}}}
     with pytest.raises(GradbookError, match=f'arm "tuned".*{message}'):
         run(copied.set({"study": {"arms": arms}}))
+
+
+def test_arms_may_not_differ_in_what_the_metric_means(copied, monkeypatch):
+    monkeypatch.setattr(Task, "scoring_keys", lambda *_: frozenset({"model.dropout"}))
+    with pytest.raises(GradbookError, match=r'arm "b", model\.dropout changes what the metric means'):
+        run(copied.set({"study": {"arms": {"a": {}, "b": {"model.dropout": 0.4}}}}))
+
+
+def test_layers_that_a_task_does_not_measure_are_refused_by_name(copied, monkeypatch):
+    monkeypatch.setattr("gradbook.workflows.study.measures.learner_health", lambda *_: [])
+    with pytest.raises(GradbookError, match="activations and gradients from study"):
+        run(copied)
 
 
 def test_the_keys_own_type_decides_whether_tuned_values_are_whole(finished):

@@ -107,7 +107,7 @@ def make_plan(project: Project, folder: Path) -> Plan:
     prepared = prepare_apart(project, folder)
     task = load_task(params.task, prepared.summary["preprocessing"])
     space = search_space(params, task)
-    import_keras(params.train.backend)
+    import_keras(params.train.backend, params.train.device)
     name = study_name(params, space, prepared)
     return Plan(params, space, *task.metric(params), folder, name, _owner(folder), _commit(project.root))
 

@@ -60,7 +60,7 @@ def divide(cores: list[int], workers: int) -> list[list[int]]:
 
 
 def _work(plan: Plan) -> None:
-    import_keras(plan.params.train.backend)
+    import_keras(plan.params.train.backend, plan.params.train.device)
     from gradbook.workflows.search.worker import work
 
     work(plan)

@@ -7,7 +7,7 @@ from gradbook.workflows.study.arms import arms_of
 
 def study(project: Project, out: Layout) -> None:
     arms_of(project.params)  # a slip in an arm is told before Keras takes its seconds to start
-    import_keras(project.params.train.backend)
+    import_keras(project.params.train.backend, project.params.train.device)
     from gradbook.workflows.study.stage import run_study
 
     run_study(project, out)

@@ -35,10 +35,15 @@ class Finished:
         """For each seed, the health of each layer before training."""
         layers = []
         params, train = self.arm.params, training_arrays(self.arm.params, self.data)
-        for seed in range(params.seed, params.seed + len(self.outcomes) * (not self.arm.study.baseline)):
+        for seed in range(params.seed, params.seed + len(self.outcomes)):
             keras.utils.set_random_seed(seed)
             learner = self.data.task.learner(params)
             layers.append(learner_health(learner, learner.network(train), train))
+        if self.arm.study.baseline or not all(map(kernel_gradients, layers)):
+            raise GradbookError(
+                f'params.yaml: the layers of the arm "{self.arm.name}" cannot be measured. Remove '
+                "first_gradient from study.expect, and activations and gradients from study.show."
+            )
         return layers
 
     def measure(self, name: str) -> Measured:
@@ -84,7 +89,9 @@ class Finished:
                 f"last_{column}": value for row in outcome.history[-1:] for column, value in row.items()
             }
             if name not in known:
-                choices = [*outcome.train_scores, "gap", "first_gradient", *known]
+                choices = [
+                    each for each in (*outcome.train_scores, "gap", "first_gradient", *known) if each != name
+                ]
                 raise GradbookError(
                     f'params.yaml: study.expect: the arm "{self.arm.name}" has no measure "{name}". '
                     f"{suggestion(name, choices)}"

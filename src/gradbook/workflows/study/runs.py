@@ -50,6 +50,7 @@ class Runs:
             for seed, outcome in zip(stretch, self._train(params, data, name, stretch), strict=True):
                 files[seed].write(vars(outcome))
             shutil.rmtree(self._folder / "checkpoints", ignore_errors=True)
+            keras.utils.clear_session()  # or each arm's graphs would stay in memory
         return [Outcome(**unpack(files[seed].read())) for seed in seeds]
 
     def baseline(self, name: str, data: ArmData) -> Outcome:
@@ -64,7 +65,10 @@ class Runs:
                 self._studies[key] = diagnostics.study(BaselineData(data))
             fitted = diagnostics.baselines(self._studies[key], data.arrays("dev"))
             if name not in fitted:
-                raise GradbookError(f'study.baseline is "{name}". {suggestion(name, fitted)}')
+                advice = (
+                    suggestion(name, fitted) if fitted else f"{params.task} has none that a study can score."
+                )
+                raise GradbookError(f'study.baseline is "{name}". {advice}')
             file.write(vars(Outcome(dict(fitted[name]))))
         return Outcome(**unpack(file.read()))
 
@@ -104,7 +108,6 @@ class Runs:
                 continue
             scores = task.scores(train, task.predictions(on_train, run.decisions), params)
             yield Outcome(task.predictions(on_dev, run.decisions), scores, run.history, _weights(model))
-        keras.utils.clear_session(free_memory=False)  # or each arm's graphs would stay in memory
 
 
 def _weights(model: keras.Model) -> dict[str, float]:

@@ -15,6 +15,7 @@ from gradbook.params.study import Expectation
 from gradbook.report.study_figure import save_figure
 from gradbook.report.study_tables import FORMAT_VERSION, csv_table, terminal_lines
 from gradbook.training.hardware import choose_hardware
+from gradbook.workflows.fingerprint import setting
 from gradbook.workflows.project import Layout, Project, write_json
 from gradbook.workflows.quiet import without_epoch_lines
 from gradbook.workflows.study.arms import Arm, arms_of, expectations, in_arm
@@ -73,6 +74,12 @@ def _checked_data(project: Project, arms: list[Arm]) -> list[ArmData]:
             tuned_ranges(arm, data[-1])
             if len({each.summary["splits"]["dev"]["fingerprint"] for each in data}) > 1:
                 raise GradbookError(f'dev is not that of "{arms[0].name}", so the two cannot be compared.')
+            for key in sorted(data[-1].task.scoring_keys(arm.params)):
+                if setting(arm.params, key) != setting(arms[0].params, key):
+                    raise GradbookError(
+                        f"{key} changes what the metric means. Give all arms the same value, or choose "
+                        "another evaluate.metric."
+                    )
     return data
 
 
