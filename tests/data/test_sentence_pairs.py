@@ -3,12 +3,10 @@ import gzip
 import pandas as pd
 import pytest
 
-from gradbook.data.raw_lines import MAX_LINE_CHARACTERS, read_raw_lines
+from gradbook.data.raw_lines import MAX_LINE_CHARACTERS, plain_settings, read_raw_lines
 from gradbook.data.sentence_pairs import read_sentence_pairs
 from gradbook.errors import GradbookError
-from gradbook.features.characters import Characters
 from gradbook.params.data import DataParams
-from gradbook.tasks.language_model.passages import Passages
 
 PAIRS = [('"Hallo", sagt er.', '"Hello," he says.'), ("Größer, bitte", "Larger, please"), ("NA ja", "null")]
 GERMAN, ENGLISH = ("".join(f"{pair[side]}\n" for pair in PAIRS) for side in (0, 1))
@@ -117,7 +115,7 @@ def test_what_is_not_pairs_is_refused(tmp_path, files, message):
         read(tmp_path, files)
 
 
-PLAIN = Passages(Characters("a"), 2, " ").settings
+PLAIN = plain_settings("text", None)
 
 
 def test_a_table_to_predict_on_is_read_by_its_column_and_never_by_its_ids(tmp_path):
@@ -150,6 +148,7 @@ def test_raw_inputs_keep_their_lines(tmp_path):
     [
         (["a", "b" * (MAX_LINE_CHARACTERS + 1)], "row 2: has 100,001"),
         (["a", 3], "row 2: is int"),
+        (["a", "b\ud800"], "row 2: has half of a UTF-16 pair"),
         ([], "no lines"),
     ],
 )

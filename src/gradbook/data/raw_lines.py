@@ -1,6 +1,7 @@
 """Lines of text to predict on, in whatever form they come. Every line is an example, also an empty one."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,31 +20,45 @@ from gradbook.errors import GradbookError
 from gradbook.params.data import DataParams
 
 MAX_LINE_CHARACTERS = 100_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def plain_settings(column: str, encoding: str | None) -> dict[str, Any]:
+    """In place of `read_sentence_pairs`'s, where training read no table. A table must have this column."""
+    return {"sides": [column], "header": None, "column": None, "encoding": encoding, "delimiter": None}
 
 
 def read_raw_lines(raw: Any, settings: Mapping[str, Any]) -> Examples:
-    """`raw` is strings, a DataFrame, or paths of text files, tables or folders.
-
-    `settings` are those of `read_sentence_pairs`. The first of its `sides` names a table's column.
-    """
-    if isinstance(raw, pd.DataFrame | Mapping):
-        raw = pd.DataFrame(raw if isinstance(raw, pd.DataFrame) or all(map(np.ndim, raw.values())) else [raw])
-        parts = [_lines(raw.iloc[:, _source_column(list(raw.columns), settings, GIVEN)].tolist(), GIVEN)]
+    """`raw` is strings, a DataFrame, or paths of text files, tables or folders."""
+    items = given_items(raw, settings)
+    if all(isinstance(item, Path) for item in items):
+        parts = [_read_file(file, settings) for item in items for file in files_at(item)]
     else:
-        items: list[Any] = (
-            [raw] if isinstance(raw, str | bytes | os.PathLike) or not np.iterable(raw) else list(raw)
-        )
-        if items and all(map(names_a_file, items)):
-            parts = [_read_file(file, settings) for item in items for file in files_at(Path(item))]
-        else:
-            parts = [_lines(items, GIVEN)]
+        parts = [_lines(items, GIVEN)]
     if not sum(map(len, parts)):
         raise GradbookError("There is nothing to predict on: the input has no lines.")
     return concatenate([part for part in parts if len(part)])
 
 
-def names_a_file(item: Any) -> bool:
-    """A string is a line, unless it is plainly the name of a file or a folder that exists."""
+def given_items(raw: Any, settings: Mapping[str, Any]) -> list[Any]:
+    """The items, or a table's cells. Strings become paths if all of them name files, but cells never do."""
+    is_one = isinstance(raw, str | bytes | os.PathLike) or not np.iterable(raw)
+    if isinstance(raw, Mapping):
+        raw = pd.DataFrame(raw if all(map(np.ndim, raw.values())) else [raw])
+    elif not isinstance(raw, pd.DataFrame):
+        raw = [raw] if is_one else list(raw)
+        if all(map(_names_a_file, raw)):
+            return list(map(Path, raw))
+        raw = pd.DataFrame(raw) if all(isinstance(item, Mapping) for item in raw) else raw
+    if isinstance(raw, pd.DataFrame):
+        raw = raw.iloc[:, _source_column(list(raw.columns), settings, GIVEN)].tolist()
+    for row, item in enumerate(raw, start=1):
+        if isinstance(item, str) and _SURROGATE.search(item):
+            raise GradbookError(f"{GIVEN}, row {row}: has half of a UTF-16 pair, which is no character.")
+    return raw
+
+
+def _names_a_file(item: Any) -> bool:
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
     named_so = (Path(item).suffix or os.sep in item) and any(map(str.isalnum, item))
@@ -51,8 +66,12 @@ def names_a_file(item: Any) -> bool:
 
 
 def _read_file(path: Path, settings: Mapping[str, Any]) -> Examples:
-    if not is_table(path):
-        return _lines(text_lines(path, settings["encoding"]), str(path))
+    if is_table(path):
+        return read_column(path, settings)
+    return _lines(text_lines(path, settings["encoding"]), str(path))
+
+
+def read_column(path: Path, settings: Mapping[str, Any]) -> Examples:
     cells = read_cells(
         path, str(path), DataParams(encoding=settings["encoding"], delimiter=settings["delimiter"])
     )

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from gradbook.features.preprocessing import Preprocessing
+from gradbook.features.token_rows import padded_rows
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from gradbook.data.examples import Examples
 
 
@@ -19,15 +23,16 @@ class PlainText(Preprocessing):
 
     @property
     def settings(self) -> dict[str, Any]:  # type: ignore[override]
-        return {
-            "sides": ["text"],
-            "header": None,
-            "column": None,
-            "encoding": self.encoding,
-            "delimiter": None,
-        }
+        from gradbook.data.raw_lines import plain_settings
+
+        return plain_settings("text", self.encoding)
 
     def read_raw(self, raw: Any) -> Examples:
         from gradbook.data.raw_lines import read_raw_lines
 
         return read_raw_lines(raw, self.settings)
+
+    def _raw_rows(self, raw: Any, ids: Callable[[str], Any]) -> np.ndarray:
+        """Each line's `ids`, padded to the longest."""
+        rows = [ids(text) for text in self.read_raw(raw).table.iloc[:, 0]]
+        return padded_rows(rows, len(rows), max(map(len, rows)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -44,9 +45,14 @@ class TextCodec:
 
     def encode(self, examples: Examples) -> np.ndarray:
         texts = examples.column(self.column).fillna("").tolist()
-        return padded_rows(self.subwords.encode(texts), len(texts), self.length)
+        return padded_rows(self._ids(texts), len(texts), self.length)
 
     def losses(self, examples: Examples) -> list[Note]:
         # A subword is at least a byte, so shorter texts need no tokenizing.
         texts = [text for text in examples.column(self.column).dropna() if len(text.encode()) >= self.length]
-        return cut_notes(self.subwords.encode(texts), self.column, self.length)
+        return cut_notes(self._ids(texts), self.column, self.length)
+
+    def _ids(self, texts: list[str]) -> Iterator[list[int]]:
+        """A word is at least a subword, so one word more than `length` shows that a text is cut."""
+        most = self.length + 1
+        return self.subwords.encode(" ".join(text.split(maxsplit=most)[:most]) for text in texts)

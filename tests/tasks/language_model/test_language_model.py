@@ -75,6 +75,13 @@ def test_answers_stay_aligned_whatever_they_are_batched_with(project, predictor,
     assert [int(line.split(",")[-3]) for line in printed[1:]] == list(map(len, lines))
 
 
+def test_encode_gives_what_the_network_takes(predictor):
+    tokens = predictor.encode(["ant be", "a"])["tokens"]
+    decode = predictor.bundle.task.preprocessing.vocabulary.decode
+    assert [decode(row) for row in tokens] == [" ant be", " a"]
+    assert decode([np.argmax(predictor.model(tokens)[0, -1])]) == "e"
+
+
 def test_a_predicted_line_end_takes_no_line_of_its_own(predictor):
     examples = predictor.read(["ant"])
     printed = predictor.bundle.task.answer_text(examples, predictor.answer(examples).assign(prediction="\n"))

@@ -121,6 +121,9 @@ def test_mistakes_are_named(tmp_path, name, content, data, message):
         ("words.txt", "a\nb\n\nc\n", ["a T", "b T", "", "c T"]),
         ("tagged.txt", "a\tNN\n.\t.\n\nc\tNN\n", ["a\tNN\tT", ".\t.\tT", "", "c\tNN\tT"]),
         ("sheet.csv", 'word,tag\n",",NN\n', ["word,tag,prediction", '",",NN,T']),
+        ("table.csv", 'id,Sentence\n1,"a , b"\n2,\n3,c\n', ["a/T ,/T b/T", "", "c/T"]),
+        ("table.jsonl", '{"id": 1, "sentence": "a b"}\n', ["a/T b/T"]),
+        ("word.tsv", "Sentence\tNN\n", ["Sentence\tNN\tT"]),
         ("tree.txt", "# id\n1\ta" + "\t_" * 8, ["# id", "1\ta\t_\t_\tT" + "\t_" * 5]),
     ],
 )
@@ -134,6 +137,14 @@ def test_a_tables_cell_is_never_taken_for_a_path(tmp_path):
     (tmp_path / "notes.txt").write_text("private words")
     examples = read_untagged(pd.DataFrame({"text": [str(tmp_path / "notes.txt")]}), [], None)
     assert examples.table["sentence"].tolist() == [str(tmp_path / "notes.txt")]
+
+
+def test_a_dict_is_a_row_and_a_sentence_among_others_is_no_path(tmp_path):
+    (tmp_path / "notes.txt").write_text("private words")
+    for raw in ({"id": 1, "sentence": "a b"}, [{"sentence": "a b"}], {"sentence": ["a b"]}):
+        assert read_untagged(raw, [], None).table["sentence"].tolist() == ["a b"]
+    lines = ["a b", str(tmp_path / "notes.txt")]
+    assert read_untagged(lines, [], None).table["sentence"].tolist() == lines
 
 
 @pytest.mark.parametrize(("shared", "is_leak"), [("Thanks X\n", False), ("a X\nlong Y\ncopy X\n", True)])

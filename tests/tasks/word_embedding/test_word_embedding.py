@@ -149,3 +149,12 @@ def test_similarities_are_the_same_bytes_alone_and_among_other_questions():
     together = space.nearest(questions, 10)
     for row, question in enumerate(questions):
         np.testing.assert_equal(space.nearest(question[None], 10), [each[row : row + 1] for each in together])
+
+
+def test_encode_gives_the_ids_of_the_words_vectors(project):
+    predictor, word = gradbook.load(project.path / "models"), f"{COLOURS[0]}0"
+    ids = predictor.encode([f"Nonsense, {word}", ""])["words"]
+    assert (ids > 0).tolist() == [[False, True], [False, False]]
+    np.testing.assert_array_equal(
+        predictor.model(ids)[0][0, 1], gradbook.load_vectors(project.path / "models")[word]
+    )

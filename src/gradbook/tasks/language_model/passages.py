@@ -91,6 +91,9 @@ class Passages(PlainText):
         """Of examples that have been cut: how much text a passage holds depends on the vocabulary."""
         return self.arrays(examples.items("passage"))
 
+    def encode_raw(self, raw: Any) -> dict[str, np.ndarray]:
+        return {"tokens": self._raw_rows(raw, lambda text: np.append(self.ids(self.opening), self.ids(text)))}
+
     def saved(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in ("length", "opening", "encoding")}
         return plain | {f"{self.unit}s": asdict(self.vocabulary)}

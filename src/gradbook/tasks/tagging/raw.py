@@ -1,6 +1,6 @@
 """Sentences to tag, and the answers in the layout that they came in: a line out for each line in."""
 
-import os
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ from gradbook.data.examples import MEDIA_KINDS, Examples, make_places
 from gradbook.data.lines import text_lines
 from gradbook.data.media_files import media_kind
 from gradbook.data.raw import GIVEN
-from gradbook.data.raw_lines import names_a_file
+from gradbook.data.raw_lines import given_items, plain_settings, read_column
+from gradbook.data.sheets import table_format
 from gradbook.data.text_files import files_at
 from gradbook.errors import GradbookError
 from gradbook.tasks.tagging.columns import (
@@ -44,16 +45,10 @@ class Document:
 
 def read_untagged(raw: Any, tags: Collection[str], encoding: str | None) -> Examples:
     """`raw` is files, folders, sentences, or lists of words. The `settings` hold the `documents`."""
-    is_table = isinstance(raw, pd.DataFrame)  # its cells are text, even where one spells a path
-    if is_table:
-        if SENTENCE not in raw and raw.shape[1] != 1:
-            raise GradbookError(f'The table needs a column named "{SENTENCE}", or only one column.')
-        raw = raw[SENTENCE] if SENTENCE in raw else raw.iloc[:, 0]
-    items = [raw] if isinstance(raw, str | os.PathLike) or not np.iterable(raw) else list(raw)
     documents = []
-    for row, item in enumerate(items, start=1):
-        if not is_table and names_a_file(item):
-            documents += [_read_file(path, tags, encoding) for path in files_at(Path(item))]
+    for row, item in enumerate(given_items(raw, plain_settings(SENTENCE, encoding)), start=1):
+        if isinstance(item, Path):
+            documents += [_read_file(path, tags, encoding) for path in files_at(item)]
         else:
             documents.append(Document(GIVEN, [_words(item, row)], [row]))
     if not (cells := [as_cell(words) for each in documents for words in each.sentences]):
@@ -78,7 +73,12 @@ def _words(item: Any, row: int) -> list[str]:
 def _read_file(path: Path, tags: Collection[str], encoding: str | None) -> Document:
     if media_kind(path) in MEDIA_KINDS:
         raise GradbookError(f"{path} is {media_kind(path)}, but this model takes text.")
-    lines = text_lines(path, encoding)
+    lines = text_lines(path, encoding) if table_format(path) in (None, "delimited") else None
+    if lines is None or (table_format(path) and lines and _is_header_of_sentences(lines[0], tags)):
+        table = read_column(path, plain_settings(SENTENCE, encoding))
+        return Document(
+            str(path), [cell.split() for cell in table.column(SENTENCE)], table.place("row").tolist()
+        )
     if (
         suffixes_of(path) & (OWN_SUFFIXES | TABLE_SUFFIXES)
         or is_conllu(path, lines)
@@ -89,6 +89,12 @@ def _read_file(path: Path, tags: Collection[str], encoding: str | None) -> Docum
             str(path), file.column(file.word_column), [each[0] + 1 for each in file.sentences], file
         )
     return Document(str(path), [line.split() for line in lines], range(1, len(lines) + 1))
+
+
+def _is_header_of_sentences(line: str, tags: Collection[str]) -> bool:
+    """And not the word "sentence" with its tag."""
+    cells = {cell.strip('" ') for cell in re.split(r"[,;\t]", line)}
+    return SENTENCE in map(str.lower, cells) and cells.isdisjoint(tags)
 
 
 def _has_a_word_a_line(lines: Sequence[str], tags: Collection[str]) -> bool:

@@ -15,6 +15,7 @@ from gradbook.data.hashing import hash_values, mix
 from gradbook.errors import GradbookError
 from gradbook.features.plain_text import PlainText
 from gradbook.features.schema import Feature, Target
+from gradbook.features.words import split_words
 
 if TYPE_CHECKING:
     from gradbook.params import Params
@@ -97,6 +98,9 @@ class WordPassages(PlainText):
             "(data.min_word_count, data.vocabulary)."
         )
         return [Note(kind="rare_words", text=text, count=count)] if count else []
+
+    def encode_raw(self, raw: Any) -> dict[str, np.ndarray]:
+        return {"words": self._raw_rows(raw, lambda text: self.ids(split_words([text]).flatten()))}
 
     def saved(self) -> dict[str, Any]:
         return {"words": self.words, "counts": self.counts, "encoding": self.encoding}
