@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from gradbook.data.masks import IGNORED, survey_masks
+from gradbook.data.mask_survey import survey_masks
+from gradbook.data.masks import IGNORED
 from gradbook.errors import GradbookError
 from gradbook.params.data import DataParams
 

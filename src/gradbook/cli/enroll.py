@@ -38,5 +38,5 @@ def enroll(
     else:
         change = f"Removed {known.remove(remove):,} image(s)"
     counts = known.counts()
-    print(f"{change}. {gallery} holds {sum(counts.values()):,} of {len(counts):,} identities.")
+    print(f"{change}. {gallery} holds {sum(counts.values()):,} image(s) of {len(counts):,} identities.")
     print(listed(list(counts)))

@@ -1,13 +1,10 @@
-"""Mask files, and what the values in a set of them mean.
+"""Mask files, to class numbers and back.
 
 A value is a grey level, a palette index, or `COLOUR + 0xRRGGBB` for a colour that is not grey.
 """
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -15,16 +12,10 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from gradbook.data.examples import Note
 from gradbook.data.images import decode_image
-from gradbook.data.parallel import parallel_map
-from gradbook.errors import GradbookError, suggestion
-from gradbook.params.data import DataParams
 
 COLOUR = 2**24
 IGNORED = 255  # in place of a class number, which leaves room for 255 classes
-VOC_VOID = COLOUR + 0xE0E0C0
-FEW_VALUES = 32
 
 Style = Literal["grey", "palette", "colour", "threshold"]
 
@@ -41,7 +32,7 @@ class MaskCoding:
 
     def read(self, path: Path) -> np.ndarray:
         """Bytes of (height, width). A value of no class is `IGNORED`."""
-        values = _values(_open(path), by_index=self.style == "palette")
+        values = mask_values(open_mask(path), by_index=self.style == "palette")
         if self.style == "threshold":
             values = np.where(values >= 128, 255, 0)
         pairs = sorted((value, number) for number, own in enumerate(self.values) for value in own)
@@ -53,7 +44,7 @@ class MaskCoding:
         """Class numbers as the user's masks spell them: (height, width), or (height, width, 3) in colour."""
         values = np.array([own[0] for own in self.values])
         if self.style == "colour":
-            return _rgb(values)[classes]
+            return unpacked(values)[classes]
         return values.astype(np.min_scalar_type(values.max()))[classes]
 
     def image(self, written: np.ndarray) -> Image.Image:
@@ -63,172 +54,35 @@ class MaskCoding:
         return image
 
     def spell(self, value: int) -> int | str:
-        return _spell(value, self.style)
+        return spelling(value, self.style)
 
 
-@dataclass(frozen=True)
-class Census:
-    """What one mask holds."""
-
-    size: tuple[int, int]
-    pixels: Counter[int]  # by value
-    solid: frozenset[int]  # the values that fill some square of 2 by 2
-    palette: dict[int, int]  # by index, the colour's value; empty without a palette
-
-    @classmethod
-    def of(cls, path: Path) -> Census:
-        image = _open(path)
-        x = _values(image, by_index=True)
-        present, counts = (each.tolist() for each in np.unique(x, return_counts=True))
-        corner = x[1:, 1:]
-        solid = np.unique(corner[(corner == x[:-1, 1:]) & (corner == x[1:, :-1]) & (corner == x[:-1, :-1])])
-        colours = _packed(np.reshape([*(image.getpalette() or []), *[0] * 768], (-1, 3)))
-        palette = {index: int(colours[index]) for index in present} if image.mode == "P" else {}
-        pixels = Counter(dict(zip(present, counts, strict=True)))
-        return cls((image.height, image.width), pixels, frozenset(solid.tolist()), palette)
-
-    def in_colours(self) -> Census:
-        pixels: Counter[int] = Counter()
-        for value, count in self.pixels.items():
-            pixels[self.palette.get(value, value)] += count
-        return Census(self.size, pixels, frozenset(self.palette.get(v, v) for v in self.solid), {})
+def spelling(value: int, style: Style) -> int | str:
+    return f"#{unpacked(np.array(value)).tobytes().hex()}" if style == "colour" else value
 
 
-def survey_masks(paths: Sequence[Path], data: DataParams) -> tuple[MaskCoding, np.ndarray, list[Note]]:
-    """The coding that these masks share, and each one's height and width."""
-    censuses = parallel_map(_checked_census, paths)
-    palette = _shared_palette(censuses)
-    censuses = censuses if palette else [census.in_colours() for census in censuses]
-    pixels: Counter[int] = Counter()
-    for census in censuses:
-        pixels.update(census.pixels)
-    style: Style = "palette" if palette else "colour" if max(pixels) >= COLOUR else "grey"
-
-    notes, present = [], set(pixels)
-    solid = set().union(*(census.solid for census in censuses))
-    if style == "grey" and _is_blurred_binary(pixels):
-        style, present = "threshold", {0, 255}
-        text = "The masks are black and white with greys between, as JPEG leaves. From 128 up is white."
-        notes.append(Note(kind="blurred_masks", text=text, count=len(paths)))
-    elif len(present) > FEW_VALUES and (blends := present - solid):
-        present, count = solid, sum(pixels[value] for value in blends)
-        text = (
-            f"Ignoring {count:,} pixels of {len(blends):,} mask values that occur only in specks and edges."
-        )
-        notes.append(Note(kind="blended_masks", text=text, count=count))
-    lossy = [path for path in paths if path.suffix.lower() in (".jpg", ".jpeg")]
-    if len(present) > (FEW_VALUES if lossy else IGNORED):
-        raise _too_many(lossy[0] if lossy else paths[0], len(present))
-
-    if present == {0, 1, 255} and not any({1, 255} <= census.pixels.keys() for census in censuses):
-        unasked = data.ignore_label in (None, []) and not data.mask_classes  # white, saved in two ways
-        data = data.model_copy(update={"mask_classes": {1: "1", 255: "1"}}) if unasked else data
-    ignored = _ignored(present, style, data)
-    classes = _classes(sorted(present - set(ignored)), style, data)
-    if len(classes) < 2:
-        raise GradbookError(
-            f"The masks, such as {paths[0]}, hold fewer than two classes beside those ignored. "
-            "Check them, data.ignore_label and data.mask_classes."
-        )
-    table = _rgb(np.array([palette.get(index, 0) for index in range(256)])).ravel().tolist()
-    coding = MaskCoding(style, list(classes), list(classes.values()), ignored, table if palette else [])
-    return coding, np.array([census.size for census in censuses]), notes
-
-
-def _checked_census(path: Path) -> Census:
-    """Stops at the first photo among the masks, whose colours would fill the memory."""
-    census = Census.of(path)
-    if len(census.pixels) > 2**13:
-        raise _too_many(path, len(census.pixels))
-    return census
-
-
-def _too_many(path: Path, count: int) -> GradbookError:
-    return GradbookError(
-        f"Masks such as {path} hold {count:,} different values, but each class needs one exact value, and "
-        f"the limit is {IGNORED}. Save them as PNG, without smoothing; or, if these are not the masks, "
-        "set data.masks."
-    )
-
-
-def _shared_palette(censuses: Sequence[Census]) -> dict[int, int]:
-    """Empty unless an index means one thing throughout. Programs that shrink PNG files renumber them."""
-    pairs = {pair for census in censuses for pair in census.palette.items()}
-    palette = dict(sorted(pairs))
-    others = {value for census in censuses if not census.palette for value in census.pixels}
-    agrees = not others or (max(others) < 256 and max(palette.values(), default=0) >= COLOUR)
-    return palette if len(palette) == len(pairs) and agrees else {}
-
-
-def _is_blurred_binary(pixels: Counter[int]) -> bool:
-    extreme = sum(count for value, count in pixels.items() if not 16 <= value < 240)
-    light = [value for value in pixels if 200 <= value < 255]
-    return max(pixels) <= 255 and len(light) >= 4 and extreme >= 0.8 * pixels.total()
-
-
-def _ignored(present: set[int], style: Style, data: DataParams) -> list[int]:
-    """Unasked, only Pascal VOC's convention: 255, or its colour, beside two or more class numbers."""
-    if (given := data.ignore_label) is not None:
-        spelt = given if isinstance(given, list) else [given]
-        return sorted({_parse(each, present, style, "data.ignore_label") for each in spelt})
-    void = VOC_VOID if style == "colour" else 255
-    named = {_parse(each, present, style, "data.mask_classes") for each in data.mask_classes}
-    numbered = style != "grey" or any(value + 1 in present for value in present)  # unlike 0, 128 and 255
-    return [void] if void in present - named and len(present) > 2 and numbered else []
-
-
-def _classes(values: list[int], style: Style, data: DataParams) -> dict[str, list[int]]:
-    names = {
-        _parse(spelt, set(values), style, "data.mask_classes"): name
-        for spelt, name in data.mask_classes.items()
-    }
-    classes: dict[str, list[int]] = {}
-    for value in values:
-        classes.setdefault(names.get(value, str(_spell(value, style))), []).append(value)
-    return classes
-
-
-def _parse(spelt: int | str, present: set[int], style: Style, key: str) -> int:
-    value = None
-    if re.fullmatch(r"#[0-9a-fA-F]{6}", str(spelt)):
-        value = int(_packed(np.array(list(bytes.fromhex(str(spelt)[1:])))))
-    elif str(spelt).isdecimal():
-        value = int(spelt)
-    if value is None or value not in present:
-        known = [str(_spell(each, style)) for each in sorted(present)]
-        raise GradbookError(
-            f'params.yaml: {key} has "{spelt}", which is no value that the masks\' classes have. '
-            f"{suggestion(str(spelt), known)}"
-        )
-    return value
-
-
-def _spell(value: int, style: Style) -> int | str:
-    return f"#{_rgb(np.array(value)).tobytes().hex()}" if style == "colour" else value
-
-
-def _open(path: Path) -> Image.Image:
+def open_mask(path: Path) -> Image.Image:
     return decode_image(path, convert=Image.Image.copy)
 
 
-def _values(image: Image.Image, by_index: bool) -> np.ndarray:
+def mask_values(image: Image.Image, by_index: bool) -> np.ndarray:
     if image.mode in ("L", "I", "F") or image.mode.startswith("I;") or (by_index and image.mode == "P"):
         values = np.nan_to_num(np.asarray(image)).round().astype(np.int32)
         return np.where((values < 0) | (values >= 2**16), 255, values)  # such as -1, for no label
     if image.mode == "P":
-        return _packed(np.asarray(image.convert("RGBA"))[..., :3])
+        return packed(np.asarray(image.convert("RGBA"))[..., :3])
     pixels = np.asarray(image.convert("RGBA"))
-    values, is_clear = _packed(pixels[..., :3]), pixels[..., 3] == 0
+    values, is_clear = packed(pixels[..., :3]), pixels[..., 3] == 0
     if is_clear.any() and not values[~is_clear].any():  # black, painted on a clear layer
         return pixels[..., 3].astype(np.int32)
     return np.where(is_clear, 0, values)
 
 
-def _packed(rgb: np.ndarray) -> np.ndarray:
+def packed(rgb: np.ndarray) -> np.ndarray:
     red, green, blue = np.moveaxis(rgb.astype(np.int32), -1, 0)
     return np.where((red == green) & (green == blue), red, COLOUR + (red << 16 | green << 8 | blue))
 
 
-def _rgb(values: np.ndarray) -> np.ndarray:
+def unpacked(values: np.ndarray) -> np.ndarray:
     packed = np.where(values < COLOUR, values * 0x010101, values - COLOUR)
     return (packed[..., None] >> np.array([16, 8, 0]) & 255).astype(np.uint8)

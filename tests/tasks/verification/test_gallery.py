@@ -26,7 +26,7 @@ def test_enrolled_strangers_are_named_and_most_others_are_unknown(verifier, peop
     for name in names[:4]:
         shutil.copytree(people / name, tmp_path / "staff" / name, ignore=shutil.ignore_patterns("[345].png"))
     option = ("--gallery", tmp_path / "staff.npz")
-    assert "holds 12 of 4 identities" in verifier.command("enroll", tmp_path / "staff", *option)
+    assert "holds 12 image(s) of 4 identities" in verifier.command("enroll", tmp_path / "staff", *option)
     visitors = [people / name / f"{n}.png" for name in names for n in (3, 4, 5)]
     answers = pd.read_csv(io.StringIO(verifier.command("identify", *visitors, *option)))
     assert answers["input"].tolist() == list(map(str, visitors))

@@ -58,6 +58,15 @@ def test_the_share_of_active_triplets_falls_and_is_shown(verifier):
     assert f"went from {shares.iloc[0]:.1%} to {shares.iloc[-1]:.1%}" in verifier.page
 
 
+def test_other_people_are_no_drift_but_darker_photos_are(verifier, people):
+    model = gradbook.load(verifier.path / "models")
+    photos = np.array([Image.open(people / name) for name in verifier.prepared.rows("test")["origin"]])
+    assert not model.drift(photos).drifted
+    assert model.drift(photos // 2).drifted
+    histograms = verifier.json("models/dev_summary.json")["histograms"]
+    assert histograms["embedding, direction 1"]["clumping"] > 2
+
+
 def test_the_model_holds_no_names(verifier):
     assert '"p1' not in (verifier.path / "models" / "bundle.json").read_text()
 

@@ -1,5 +1,6 @@
 """The half of detection that needs Keras."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import keras
@@ -7,6 +8,7 @@ import numpy as np
 from keras import ops
 from scipy.special import expit, softmax
 
+from gradbook.analysis.resampling import fixed_sample
 from gradbook.data.chunks import row_chunks
 from gradbook.data.prepared import Arrays, Prepared, count_rows, take_rows
 from gradbook.features.boxes import CROWD, BoxPreprocessing
@@ -25,6 +27,8 @@ from gradbook.training.embedding import with_embedding
 from gradbook.training.inference import forward, infer
 from gradbook.training.objective import Batch, Loss, Objective
 from gradbook.training.optimization import minimize
+
+PROBED_PIXELS = 200_000
 
 
 class DetectionLearner(Learner):
@@ -69,8 +73,9 @@ class DetectionLearner(Learner):
         return self.infer(with_embedding(model), arrays)
 
     def probed_rows(self, train: Arrays) -> Arrays:
-        """A few images are enough, since every cell of each is a sample."""
-        return take_rows(train, shown_rows(train["boxes"]))
+        """Few images, if they are large, since every cell of each is a sample."""
+        count = max(PROBED_PIXELS // math.prod(self.grid.image_size), 2)
+        return take_rows(train, fixed_sample(count_rows(train), count))
 
     def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
         """`moved`: a few training images with their boxes, as augmentation leaves them."""

@@ -180,6 +180,9 @@ class Detection(Task):
             arrays["boxes"], predictions["detections"], len(self.preprocessing.classes), overlaps
         )
 
+    def scoring_keys(self, params: Params) -> frozenset[str]:
+        return dotted("train", "box_weight empty_weight" if self.metric(params)[0] == "loss" else "")
+
     def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
         """`precision` and `recall` count all classes together, at the chosen score and an IoU of 0.5."""
         matches = self.matches(arrays, predictions, OVERLAPS)

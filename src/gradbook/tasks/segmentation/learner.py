@@ -33,7 +33,7 @@ from gradbook.training.sampling import EpochPlan, Shuffled
 
 SHOWN = (1.0, 0.9, 0.75, 0.5, 0.25, 0.0)  # quantiles of dev, by the share of wrong pixels
 RANKED_IMAGES = 200
-PROBED_IMAGES = 4
+PROBED_PIXELS = 100_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,9 +108,9 @@ class SegmentationLearner(Learner):
 
     def probed_rows(self, train: Arrays) -> Arrays:
         """A tile each of a few images, since every pixel is a sample."""
-        return middles(
-            take_rows(train, fixed_sample(count_rows(train), PROBED_IMAGES)), self.params.model.tile
-        )
+        tile = self.params.model.tile
+        rows = fixed_sample(count_rows(train), max(PROBED_PIXELS // tile**2, 2))
+        return middles(take_rows(train, rows), tile)
 
     def exhibits(self, model: keras.Model, prepared: Prepared, snapshots: Arrays) -> Mapping[str, Arrays]:
         dev = prepared.arrays("dev")

@@ -17,7 +17,7 @@ from gradbook.data.chunks import row_chunks
 from gradbook.data.examples import Examples, as_objects
 from gradbook.data.image_pairs import list_images, pair_examples, paired, split_pairs
 from gradbook.data.mask_files import find_masks, holds_masks
-from gradbook.data.masks import survey_masks
+from gradbook.data.mask_survey import survey_masks
 from gradbook.data.prepared import Arrays, count_rows, take_rows
 from gradbook.data.splits import Splits
 from gradbook.params import Params
@@ -117,6 +117,9 @@ class Segmentation(Task):
         """The middles of a few images, so small that every step sees all of them."""
         batch = take_rows(train, self.overfit_rows(train, OVERFITTED_IMAGES, params))
         return middles(batch, min(params.model.tile, SMALL_SIDE))
+
+    def scoring_keys(self, params: Params) -> frozenset[str]:
+        return dotted("train", "dice_weight" if self.metric(params)[0] == "loss" else "")
 
     def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
         return pooled_scores(predictions, self.preprocessing.coding.names, params.train.dice_weight)

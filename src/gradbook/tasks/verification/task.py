@@ -28,6 +28,7 @@ from gradbook.tasks.verification import defaults
 from gradbook.tasks.verification.pairs import Comparisons, compared_rows
 from gradbook.tasks.verification.thresholds import choose_thresholds
 from gradbook.tasks.verification.validation import KEYS, check_keys
+from gradbook.tasks.watching import Watched, input_signals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +51,7 @@ class Verification(Task):
     preprocessing_type = ImagesByIdentity
     keys = KEYS
     metrics: ClassVar = {"roc_auc": True, "one_shot_accuracy": True, "loss": False}
-    offers = frozenset({"predict", "overfit", "enroll", "identify", "export"})
+    offers = frozenset({"predict", "overfit", "enroll", "identify", "export", "drift", "rescore"})
     logged = ("loss", "roc_auc", "one_shot_accuracy")
 
     @classmethod
@@ -117,6 +118,9 @@ class Verification(Task):
         )
         return {**outputs, **chosen}
 
+    def scoring_keys(self, params: Params) -> frozenset[str]:
+        return frozenset({"split.group"})  # which bars pairs, though dev stays the same
+
     def scores(self, arrays: Arrays, predictions: Arrays, params: Params) -> dict[str, float]:
         found = compare(arrays, predictions)
         weights = found.weights()
@@ -149,6 +153,10 @@ class Verification(Task):
         import pandas as pd
 
         return pd.DataFrame(predictions[EMBEDDING]).add_prefix(f"{EMBEDDING}_")
+
+    def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
+        """An embedding alone is neither sure nor doubtful, so novelty ranks what to label."""
+        return Watched(input_signals(self.preprocessing, arrays))
 
 
 def compare(arrays: Arrays, predictions: Arrays) -> Comparisons:
