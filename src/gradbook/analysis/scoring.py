@@ -66,6 +66,6 @@ def rung(task: Task, params: Params, measure: Measure, arrays: Arrays, runs: Seq
     defined = resampled[~np.isnan(resampled)]
     spread = float(defined.std()) * math.sqrt(len(rows) / count) if len(defined) else abs(value)
     # With no mistakes every resample is perfect too, yet the true error may be 2 or 3 in n.
-    return Rung(
-        measure.error(value), max(spread / measure.full_marks, 1.5 / count if measure.is_rate else 0.0), count
-    )
+    error = measure.error(value)
+    least = 1.5 / count if measure.is_rate and error < 3 / count else 0.0
+    return Rung(error, max(spread / measure.full_marks, least), count)

@@ -62,8 +62,8 @@ def _format_to_read(path: Path) -> str:
 
 
 def table_format(path: Path) -> str | None:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    return _FORMATS.get(suffix)
+    _, dot, suffix = path.name.lower().removesuffix(".gz").rpartition(".")
+    return _FORMATS.get(dot + suffix)
 
 
 def read_sheet(

@@ -115,11 +115,12 @@ class Diagnosis:
 
     @property
     def kept_epoch(self) -> int:
-        """Counting from 1."""
+        """Counting from 1. As in training, the lower dev loss breaks a tie."""
         scores = self.history.get(f"val_{self.metric.name}")
         if self.params.train.patience is None or scores is None or np.isnan(scores).all():
             return len(self.history["loss"])
-        return 1 + int(np.nanargmax(scores if self.metric.higher_is_better else -scores))
+        errors = -scores if self.metric.higher_is_better else scores
+        return 1 + int(np.lexsort((self.history.get("val_loss", errors), errors))[0])
 
     @cached_property
     def _baseline_predictions(self) -> Mapping[str, Arrays]:
@@ -151,7 +152,8 @@ class Diagnosis:
 
     def _last_epoch_error(self, measure: Measure, train_error: float) -> float:
         """The train error, shrunk by as much as the running error or loss fell after the kept epoch."""
-        is_logged = measure.score in self.history
+        # The running score is that of the likeliest class, which says nothing of a threshold's answers.
+        is_logged = measure.score in self.history and not self.params.model.has_threshold
         running = (
             np.array([*map(measure.error, self.history[measure.score])])
             if is_logged
@@ -165,8 +167,9 @@ class Diagnosis:
         return train_error * (math.sqrt(fall) if measure.score.endswith(("rmse", "mae")) else fall)
 
     def _baseline_wins(self, is_imbalanced: bool) -> Iterator[Finding]:
-        winners = [baseline for baseline in self.baselines if baseline.wins]
-        winners += [trivial for trivial in self.baselines[:1] if trivial.lead >= 0]
+        winners = [baseline for baseline in self.baselines[1:] if baseline.wins]
+        if not self.params.model.has_threshold:  # whose goal a constant guess does not meet
+            winners += [trivial for trivial in self.baselines[:1] if trivial.lead >= 0]
         if not winners:
             return
         best = max(winners, key=lambda baseline: baseline.lead)
@@ -176,15 +179,13 @@ class Diagnosis:
         )
         if self.params.train.examples:
             evidence += " The baselines are not held to train.examples."
-        advice, size = "Until the network is ahead, the simpler model is the better choice.", 2.0
-        if best is self.baselines[0] and is_imbalanced:  # that finding then comes first
-            advice, size = (
-                "It may rank the examples well, yet never be sure enough to name a rare class.",
-                0.5,
-            )
+        advice = "Until the network is ahead, the simpler model is the better choice."
+        if best is self.baselines[0] and is_imbalanced:
+            advice = "It may rank the examples well, yet never be sure enough to name a rare class."
         elif best is self.baselines[0]:
             advice = "The network has learnt nothing. Run `gradbook check`, and see what the inputs hold."
-        yield Finding("baseline_wins", evidence, advice, size=size)
+        # Imbalance, of size 1, may be the cause, and so comes first.
+        yield Finding("baseline_wins", evidence, advice, size=0.5 if is_imbalanced else 2.0)
 
     def _small_dev_set(self) -> Iterator[Finding]:
         dev, measure = self.ladder.rungs.get("dev"), self.ladder.measure

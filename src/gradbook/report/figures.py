@@ -80,21 +80,23 @@ def plot(content: Plot) -> str:
     axes = _axes(content.across, content.up)
     if len(content.series) <= 3:
         axes.set_prop_cycle(color=[TRAIN, DEV, MUTED])
-    style: dict[str, Any] = {} if content.joined else {"linestyle": "", "marker": ".", "markersize": 2.5}
-    across = np.concatenate([np.zeros(0), *(points[0] for points in content.series.values())])
-    if content.joined and not np.any(across % 1):  # epochs
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    if content.joined and len(np.unique(across)) <= MOST_MARKED:
-        style = {"marker": "."}
-    drawn = [axes.plot(*points, **style)[0] for points in content.series.values()]
+    drawn = []
+    for across, up in content.series.values():
+        is_few = len(across) <= MOST_MARKED
+        if content.joined:
+            drawn += axes.plot(across, up, marker="." if is_few else "")
+        else:
+            drawn += axes.plot(across, up, ".", markersize=8 if is_few else 2.5)
+    if content.joined and not any(np.any(np.mod(across, 1)) for across, _ in content.series.values()):
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))  # epochs
     if 1 < len(drawn) <= 10:  # beyond that the colours repeat
         if len(drawn) > 3:
             axes.set_position((0.15, 0.17, 0.58, 0.79))
         beside: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
         names = [" ".join(name.split())[: 12 if len(drawn) > 3 else 30] for name in content.series]
-        axes.legend(
-            drawn, names, fontsize=7, markerscale=3, handlelength=1, **beside if len(drawn) > 3 else {}
-        )
+        legend = axes.legend(drawn, names, fontsize=7, handlelength=1, **beside if len(drawn) > 3 else {})
+        for line in legend.get_lines():
+            line.set_markersize(7)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
         return _svg(axes)
@@ -113,7 +115,10 @@ def picture(pixels: np.ndarray, side: int = 1200) -> str:
     image = open_image(pixels)
     image.thumbnail((side, side))
     written = io.BytesIO()
-    image.save(written, "png", compress_level=1)
+    if min(image.size) > THUMBNAIL:  # as PNG, a page of photos takes megabytes
+        image.save(written, "jpeg", quality=90, subsampling=0)
+        return _data_uri("image/jpeg", written)
+    image.save(written, "png")
     return _data_uri("image/png", written)
 
 

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ import soundfile
 from gradbook.errors import GradbookError
 from gradbook.params.loading import with_changes
 from gradbook.tasks import load_task
+from gradbook.workflows.project import Project
+from gradbook.workflows.report import load_diagnosis
 
 
 def findings(study):
@@ -61,6 +64,28 @@ def test_human_error_sets_the_bottom_of_the_ladder(project):
     assert next(iter(findings(project.set({"evaluate.human_error": 0.0}).run("report")))) == "bias"
     with pytest.raises(GradbookError, match=r"write 0\.05"):
         project.set({"evaluate.human_error": 5.0}).run("report")
+
+
+def test_the_kept_epoch_is_the_one_that_early_stopping_keeps(finished):
+    history = {"loss": [4, 3, 2, 1], "val_accuracy": [0.8, 0.9, 0.9, np.nan], "val_loss": [1, 3, 2, 0]}
+    diagnosis = replace(
+        load_diagnosis(Project(finished.path, finished.params)),
+        params=with_changes(finished.params, {"train.patience": 5}),
+        history={name: np.array(values) for name, values in history.items()},
+    )
+    assert diagnosis.kept_epoch == 3
+
+
+def test_the_errors_that_a_threshold_accepts_are_not_taken_for_overfitting(finished):
+    history = {"loss": [1.0, 1.0], "accuracy": [0.999, 0.999], "val_accuracy": [0.9, 0.8]}
+    diagnosis = replace(
+        load_diagnosis(Project(finished.path, finished.params)),
+        params=with_changes(
+            finished.params, {"train.patience": 5, "model.min_recall": 0.9, "evaluate.human_error": 0.0}
+        ),
+        history={name: np.array(values) for name, values in history.items()},
+    )
+    assert diagnosis.ladder.last_epoch_error == diagnosis.ladder.rungs["train"].error
 
 
 def test_outputs_of_other_data_are_refused(project):
