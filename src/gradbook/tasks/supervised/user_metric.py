@@ -53,7 +53,7 @@ class UserMetric:
 
     def scorer(self, truth: np.ndarray, predictions: Arrays) -> RowScore:
         """Rows with a missing label are left out."""
-        known = self.head.known(truth).all(axis=tuple(range(1, truth.ndim)))
+        known = np.asarray(self.head.known(truth).all(axis=tuple(range(1, truth.ndim))))
         y_true, y_pred = self._pair(self.form, truth, predictions)
 
         def score(rows: np.ndarray | slice) -> float:
