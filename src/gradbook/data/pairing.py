@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePath, PureWindowsPath
 
 from gradbook.data.examples import Note
 from gradbook.data.lines import stream_lines
@@ -100,22 +100,22 @@ class ImageIndex:
     """Finds images by paths that were written elsewhere, such as `C:\\photos\\day1\\7.jpg`, or just `7`."""
 
     def __init__(self, images: Sequence[Path]) -> None:
-        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        self._by_ending: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         for image in images:
-            self._by_name[_plain(image.stem)].append(image)
+            for ending in _endings(_plain(image.stem), image.parent):
+                self._by_ending[ending].append(image)
 
     def find(self, written: str) -> list[Path]:
         """Those of that name whose paths end most like `written`."""
         path = PureWindowsPath(written)  # which takes both kinds of slash
-        named = self._by_name.get(image_name(written), [])
-        wanted = [_plain(part) for part in reversed(path.parts)]
+        found = next(filter(None, map(self._by_ending.get, _endings(image_name(written), path.parent))), [])
+        return [image for image in found if _plain(image.name) == _plain(path.name)] or found
 
-        def likeness(image: Path) -> tuple[int, bool]:
-            folders = [_plain(part) for part in reversed(image.parent.parts)]
-            return _shared_start([folders, wanted[1:]]), _plain(image.name) == wanted[0]
 
-        best = max(map(likeness, named), default=None)
-        return [image for image in named if likeness(image) == best]
+def _endings(name: str, folder: PurePath) -> list[tuple[str, ...]]:
+    """The name below all of its folders, then below fewer and fewer."""
+    parts = (*map(_plain, folder.parts), name)
+    return [parts[start:] for start in range(len(parts))]
 
 
 def image_name(written: str) -> str:
