@@ -122,6 +122,7 @@ def test_mistakes_are_named(tmp_path, name, content, data, message):
         ("tagged.txt", "a\tNN\n.\t.\n\nc\tNN\n", ["a\tNN\tT", ".\t.\tT", "", "c\tNN\tT"]),
         ("sheet.csv", 'word,tag\n",",NN\n', ["word,tag,prediction", '",",NN,T']),
         ("table.csv", 'id,Sentence\n1,"a , b"\n2,\n3,c\n', ["a/T ,/T b/T", "", "c/T"]),
+        ("titled.csv", "Report,\n,\nid,sentence\n1,a b\n2,c d\n", ["a/T b/T", "c/T d/T"]),
         ("table.jsonl", '{"id": 1, "sentence": "a b"}\n', ["a/T b/T"]),
         ("word.tsv", "Sentence\tNN\n", ["Sentence\tNN\tT"]),
         ("tree.txt", "# id\n1\ta" + "\t_" * 8, ["# id", "1\ta\t_\t_\tT" + "\t_" * 5]),

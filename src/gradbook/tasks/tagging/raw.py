@@ -74,7 +74,7 @@ def _read_file(path: Path, tags: Collection[str], encoding: str | None) -> Docum
     if media_kind(path) in MEDIA_KINDS:
         raise GradbookError(f"{path} is {media_kind(path)}, but this model takes text.")
     lines = text_lines(path, encoding) if table_format(path) in (None, "delimited") else None
-    if lines is None or (table_format(path) and lines and _is_header_of_sentences(lines[0], tags)):
+    if lines is None or (table_format(path) and _heads_sentences(path, lines, tags)):
         table = read_column(path, plain_settings(SENTENCE, encoding))
         return Document(
             str(path), [cell.split() for cell in table.column(SENTENCE)], table.place("row").tolist()
@@ -91,10 +91,11 @@ def _read_file(path: Path, tags: Collection[str], encoding: str | None) -> Docum
     return Document(str(path), [line.split() for line in lines], range(1, len(lines) + 1))
 
 
-def _is_header_of_sentences(line: str, tags: Collection[str]) -> bool:
-    """And not the word "sentence" with its tag."""
-    cells = {cell.strip('" ') for cell in re.split(r"[,;\t]", line)}
-    return SENTENCE in map(str.lower, cells) and cells.isdisjoint(tags)
+def _heads_sentences(path: Path, lines: Sequence[str], tags: Collection[str]) -> bool:
+    """Whether a header names that column, perhaps below a spreadsheet's title. With a tag, it is a word."""
+    top = lines[: 10 if ".csv" in suffixes_of(path) else 1]
+    rows = ({cell.strip('" ') for cell in re.split(r"[,;\t]", line)} for line in top)
+    return any(SENTENCE in map(str.lower, cells) and cells.isdisjoint(tags) for cells in rows)
 
 
 def _has_a_word_a_line(lines: Sequence[str], tags: Collection[str]) -> bool:
