@@ -65,6 +65,17 @@ def test_the_rest_of_the_course_names_only_commands_params_and_parts_that_exist(
             assert callable(pkgutil.resolve_name(f"gradbook.nn.{span}")), span
 
 
+def test_the_tables_of_layers_and_callbacks_name_only_parts_that_exist():
+    text = (ROOT / "docs" / "layers.md").read_text(encoding="utf-8")
+    for heading, package in (("| Layer |", "layers"), ("| Callback |", "callbacks"), ("| Also |", "losses")):
+        table = next(paragraph for paragraph in text.split("\n\n") if paragraph.startswith(heading))
+        names = [name for row in table.splitlines() for name in re.findall(r"`(\w+)", row.split("|")[1])]
+        assert names
+        assert [
+            name for name in names if not hasattr(pkgutil.resolve_name(f"gradbook.nn.{package}"), name)
+        ] == []
+
+
 def shown(program):
     """The arguments of each call, also in the recipes and in what no test can run."""
     return [
