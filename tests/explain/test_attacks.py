@@ -18,6 +18,16 @@ def test_fgsm_follows_the_sign_of_the_cross_entropys_gradient(any_model, known):
     np.testing.assert_allclose(fgsm(any_model, images, LABELS, 0.25), expected, atol=1e-3)
 
 
+def test_a_compiled_attack_finds_the_same_images_in_batches_of_any_size(known, monkeypatch):
+    monkeypatch.setattr("gradbook.explain.probe.BATCH_VALUES", 1)  # batches of four and of one
+    eager, compiled = (
+        pgd(known.model("nested"), known.images, known.logits(known.images).argmax(1), 0.1, 3, traceable=flag)
+        for flag in (False, True)
+    )
+    np.testing.assert_array_equal(compiled, eager)
+    assert not np.array_equal(compiled, known.images)
+
+
 def test_certainty_does_not_hide_the_gradient(linear):
     model = linear(np.array([[4000.0], [-2000]]), (2,), activation="sigmoid")
     np.testing.assert_allclose(fgsm(model, np.array([[0.5, 0.5]]), [1], 0.1), [[0.4, 0.6]], atol=1e-6)

@@ -15,7 +15,6 @@ import keras
 import numpy as np
 from keras import ops
 
-from gradbook.data.hashing import hash_items
 from gradbook.errors import GradbookError
 from gradbook.explain.defences import Defence
 from gradbook.explain.inputs import Batch
@@ -79,16 +78,10 @@ class Victim:
         self._span = white - self._black
         self.clean = (np.asarray(probe.images, "float32") - self._black) / self._span
         self._everyone = np.arange(len(probe))
-        self._answered: dict[tuple[int, int], int] = {}
+        self._signs = probe.repeated(self._ascent)
 
     def answers(self, pixels: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-        """Each is remembered, since an attack that works is kept and checked again at every larger ε."""
-        rows, seen = self._everyone if rows is None else rows, self._as_seen(pixels)
-        keys = list(zip(rows.tolist(), hash_items(seen).tolist(), strict=True))
-        if new := [at for at, key in enumerate(keys) if key not in self._answered]:
-            answers = self.probe.predict(rows=rows[new], images=seen[new])
-            self._answered.update(zip((keys[at] for at in new), answers, strict=True))
-        return np.array([self._answered[key] for key in keys])
+        return self.probe.predict(rows=rows, images=self._as_seen(pixels))
 
     def fgsm(self, epsilon: float) -> np.ndarray:
         return np.clip(self.clean + checked_epsilon(epsilon) * self._first_direction, 0, 1)
@@ -126,15 +119,15 @@ class Victim:
         return self._direction(self.clean, self._everyone)
 
     def _direction(self, pixels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self.probe.map(self._signs, self.labels[rows], rows=rows, images=self._as_seen(pixels))
+
+    def _ascent(self, batch: Batch, labels: np.ndarray) -> Tensor:
         probe = self.probe
 
-        def signs(batch: Batch, labels: np.ndarray) -> Tensor:
-            def odds(values: list[Tensor]) -> Tensor:
-                return ops.sum(probe.log_odds(probe.run(probe.with_images(batch, values[0]))[0], labels))
+        def odds(values: list[Tensor]) -> Tensor:
+            return ops.sum(probe.log_odds(probe.run(probe.with_images(batch, values[0]))[0], labels))
 
-            return -ops.sign(kernels.gradients(odds, [batch[probe.position]])[0])
-
-        return probe.map(signs, self.labels[rows], rows=rows, images=self._as_seen(pixels))
+        return -ops.sign(kernels.gradients(odds, [batch[probe.position]])[0])
 
     def _as_seen(self, pixels: np.ndarray) -> np.ndarray:
         return self._black + self._span * (self.defence(pixels) if self.defence else pixels)

@@ -62,6 +62,7 @@ def preferred_images(
     if not len(channels) or not np.isin(channels, range(width)).all():
         raise GradbookError(f"{site.layer.name} has the channels 0 to {width - 1}. Name some of those.")
 
+    @probe.repeated
     def slopes(batch: Batch, chosen: np.ndarray) -> Tensor:
         def excitement(values: list[Tensor]) -> Tensor:
             maps = ops.cast(probe.run(probe.with_images(batch, values[0]), site)[1].output, "float32")

@@ -136,6 +136,7 @@ def occlusion(
     covers = np.concatenate([np.zeros((1, *size), bool), squares])  # the first leaves the image whole
     covers = covers.reshape(covers.shape + (1,) * (probe.images.ndim - 3))
 
+    @probe.repeated
     def covered_odds(batch: Batch, cover: np.ndarray, ids: np.ndarray) -> Tensor:
         pixels = batch[probe.position]
         filling = ops.mean(pixels, axis=(1, 2), keepdims=True) if fill is None else float(fill)

@@ -9,7 +9,7 @@ from keras import ops
 from gradbook.errors import GradbookError
 from gradbook.explain.inputs import Batch, arranged
 from gradbook.explain.probe import Probe
-from gradbook.explain.taps import Tensor
+from gradbook.explain.taps import Tensor, flattened
 
 CHUNK = 4096  # training examples compared at a time, so that memory does not grow with their number
 
@@ -27,9 +27,9 @@ def nearest_examples(
     probe, arrays = Probe(model, inputs, **options), arranged(model, train)[1]
     head = probe.head_site()
 
+    @probe.repeated
     def directions(batch: Batch) -> Tensor:
-        features = ops.cast(probe.run(batch, head)[1].input, "float32")
-        features = ops.reshape(features, (features.shape[0], -1))
+        features = flattened(ops.cast(probe.run(batch, head)[1].input, "float32"))
         return features / ops.maximum(ops.norm(features, axis=1, keepdims=True), 1e-30)
 
     wanted = probe.map(directions)

@@ -19,10 +19,12 @@ from gradbook.explain.taps import (
     Visit,
     as_array,
     declared_inputs,
+    flattened,
     running_layers,
     taking_floats,
     tapped,
 )
+from gradbook.nn import kernels
 
 BATCH_VALUES = 2**18  # input values per batch
 
@@ -38,6 +40,7 @@ class Probe:
     explain, by key or position, and of several outputs `output` does. `kind` is what the output
     means: one `class` of several, independent `labels`, or a `number`. Left out, it is `labels` for
     several sigmoids and otherwise `class`. `decide` turns logits into classes, in place of argmax.
+    `traceable` says that the model can be compiled, which methods that run it many times then do.
 
     A lone logit z becomes the two classes (-z/2, z/2), whose softmax is its sigmoid.
     """
@@ -52,8 +55,10 @@ class Probe:
         kind: Literal["class", "labels", "number"] | None = None,
         decide: Callable[[np.ndarray], np.ndarray] | None = None,
         value_range: tuple[float, float] | None = None,
+        traceable: bool = False,
     ) -> None:
         self.model, self._output, self._decide, self._value_range = model, output, decide, value_range
+        self.repeated = kernels.compiled if traceable else lambda function: function
         self.names, self.arrays, self._pack = arranged(model, inputs)
         ranks = [array.ndim for array in self.arrays]
         self.position = ranks.index(max(ranks)) if image is None else position_of(image, self.names, "image")
@@ -99,7 +104,7 @@ class Probe:
         with tapped(watched, nudge) as visits:
             outputs = self._call(batch)
         logits = ops.cast(visits[self.logit_site].unsquashed if self.logit_site else outputs, "float32")
-        logits = ops.reshape(logits, (logits.shape[0], -1))
+        logits = flattened(logits)
         if self._takes_log:  # probabilities that no single softmax made, such as an ensemble's mean
             logits = ops.log(ops.maximum(logits, 1e-30))
         if self.is_binary:

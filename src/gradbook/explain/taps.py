@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -93,6 +94,11 @@ def declared_inputs(model: keras.Model) -> list[keras.KerasTensor]:
 
 def as_array(tensor: Tensor) -> np.ndarray:
     return ops.convert_to_numpy(ops.cast(tensor, "float32"))
+
+
+def flattened(tensor: Tensor) -> Tensor:
+    """(batch, values), also where the batch's size is unknown."""
+    return ops.reshape(tensor, (-1, math.prod(tensor.shape[1:])))
 
 
 def _models(layer: keras.Layer) -> Iterator[keras.Model]:

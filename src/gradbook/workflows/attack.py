@@ -60,6 +60,9 @@ def attack_project(project: Project, plan: Plan) -> pd.DataFrame:
         arrays = prepared.arrays(split)
         arrays = take_rows(arrays, subject.labelled_rows(arrays)[: plan.examples])
         probe, labels = Probe(model, arrays, **subject.options(image)), arrays[target.name]
+        logger.info(
+            f"Attacking {len(labels):,} examples of {split}. With fewer --examples it takes less time."
+        )
         for outcome in outcomes(probe, labels, epsilons, plan.attacks, defence, plan.steps):
             rows.append({"split": split, **outcome.row(), "examples": len(labels)})
             if outcome.defence == "none" and outcome.epsilon:

@@ -35,7 +35,7 @@ class Subject:
 
     def options(self, image: Feature | None = None) -> dict[str, Any]:
         """For `Probe`. A class is decided as `predict` decides it, with any threshold."""
-        options: dict[str, Any] = {"output": self.target.name, "kind": self.target.kind}
+        options: dict[str, Any] = {"output": self.target.name, "kind": self.target.kind, "traceable": True}
         if self.target.kind == "class":
             head, decision = head_for(self.target), self.bundle.decisions[self.target.name]
             options["decide"] = lambda logits: head.predict(logits, decision)[head.name]

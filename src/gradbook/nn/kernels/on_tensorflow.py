@@ -163,9 +163,13 @@ def sum_across_replicas(tensors: Tensors) -> list[Tensor]:
     return tf.distribute.get_replica_context().all_reduce("SUM", [densify(t) for t in tensors])
 
 
+def compiled(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return tf.function(function, autograph=False, reduce_retracing=True)
+
+
 def gradients(function: Callable[[list[Tensor]], Tensor], values: Tensors) -> list[Tensor]:
     tensors = [tf.convert_to_tensor(value) for value in values]
-    with tf.GradientTape() as tape:
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(tensors)
         result = function(tensors)
     return [densify(g) for g in tape.gradient(result, tensors, unconnected_gradients="zero")]

@@ -16,6 +16,7 @@ from gradbook.nn.replicas import draw_rows
 __all__ = [
     "adam_step",
     "batch_norm",
+    "compiled",
     "densify",
     "descent_step",
     "dropout",
@@ -211,6 +212,11 @@ def float64_scope() -> Iterator[None]:
         yield
     finally:
         keras.config.set_x64_mode(mode)
+
+
+def compiled(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The same function, faster to call many times. Inside it, the batch's size may be unknown."""
+    return function
 
 
 def gradients(function: Callable[[list[Tensor]], Tensor], values: Tensors) -> list[Tensor]:
