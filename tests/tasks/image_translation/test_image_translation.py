@@ -67,6 +67,10 @@ def test_the_report_shows_the_game_the_baselines_and_the_pictures(project):
         assert phrase in project.page
 
 
+def test_more_epochs_are_not_cut_short_by_patience(start, data):
+    assert start(data, SMALL | {"train.epochs": 50}).params.train.patience == 50
+
+
 def test_without_a_discriminator_its_keys_are_refused(start, data):
     with pytest.raises(GradbookError, match=r"model\.discriminator_channels would be ignored"):
         start(data, SMALL | GAME | {"train.pixel_loss_only": True})

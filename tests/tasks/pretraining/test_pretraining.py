@@ -13,6 +13,7 @@ from gradbook.errors import GradbookError
 from gradbook.params.loading import with_changes
 from gradbook.tasks import load_task
 from gradbook.tasks.pretraining import probes
+from gradbook.workflows.search.space import search_space
 
 rng = np.random.default_rng(0)
 CLASSES = rng.integers(2, size=400)
@@ -110,6 +111,19 @@ def test_what_it_cannot_heed_is_refused(project, changes, message):
     task = load_task("pretraining", project.prepared.summary["preprocessing"])
     with pytest.raises(GradbookError, match=message):
         task.validate(with_changes(project.params, changes))
+
+
+def test_a_search_varies_the_views_only_where_labels_judge_them(project):
+    task = load_task("pretraining", project.prepared.summary["preprocessing"])
+    for metric, is_varied in (("neighbour_accuracy", True), ("loss", False), ("match_accuracy", False)):
+        params = with_changes(project.params, {"evaluate.metric": metric, "augment.rotation": 10.0})
+        space = search_space(params, task)
+        assert ("augment.crop" in [dimension.key for dimension in space]) == is_varied
+
+
+def test_no_images_are_spent_on_train_dev(start, tmp_path):
+    np.savez(tmp_path / "x.npz", x=np.random.default_rng(0).integers(256, size=(1200, 8, 8), dtype=np.uint8))
+    assert start(tmp_path / "x.npz", PRETRAINING).params.split.train_dev == 0
 
 
 def test_the_linear_probe_is_fitted_on_train_and_scored_on_dev():

@@ -30,7 +30,7 @@ def code_panel(
     names = np.char.add("cluster ", (clusters + 1).astype(str))
     text = (
         f"{len(codes):,} examples, dev's first, {how}. k-means finds {clusters.max() + 1} clusters in "
-        f"the codes, with a silhouette of {silhouette:.2f}. Below 0.25, clusters are only slices of one cloud."
+        f"the codes, with a silhouette of {silhouette:.2f}. Below 0.25, clusters are slices of one cloud."
     )
     plots = [_plot("By cluster", points, names, clusters)]
     if labels is not None:
