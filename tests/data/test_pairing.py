@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from gradbook.data import pairing
-from gradbook.data.pairing import ImageIndex, find_splits, pair_files, split_lists
+from gradbook.data.image_splits import find_splits, split_lists
+from gradbook.data.pairing import ImageIndex, pair_files
 from gradbook.errors import GradbookError
 
 ROOT = Path("data")

@@ -15,16 +15,10 @@ from gradbook.data.box_formats import (
     yolo_splits,
 )
 from gradbook.data.examples import Note
+from gradbook.data.image_splits import find_splits, split_lists
 from gradbook.data.media_files import list_files, media_kind
 from gradbook.data.naming import split_named, words_in
-from gradbook.data.pairing import (
-    ImageIndex,
-    find_splits,
-    folder_likeness,
-    folder_split,
-    pair_files,
-    split_lists,
-)
+from gradbook.data.pairing import ImageIndex, folder_likeness, folder_split, pair_files
 from gradbook.errors import GradbookError
 
 VOC, COCO, YOLO = "Pascal VOC", "COCO JSON", "YOLO text"

@@ -9,8 +9,9 @@ import pandas as pd
 from gradbook.data.examples import Examples, Note, as_objects, make_places
 from gradbook.data.folders import read_files
 from gradbook.data.hashing import hash_examples, hash_values, mix
+from gradbook.data.image_splits import find_splits, split_lists
 from gradbook.data.media_files import list_files, media_kind
-from gradbook.data.pairing import find_splits, pair_files, split_lists
+from gradbook.data.pairing import pair_files
 from gradbook.data.reading import with_groups
 from gradbook.data.splits import Splits, split_examples
 from gradbook.errors import GradbookError
