@@ -22,7 +22,7 @@ def prepare_apart(project: Project, folder: Path) -> Prepared:
     copy, stamp = Layout(folder), _stamp(project)
     stamp_file = copy.prepared / "stamp"
     if not (stamp_file.exists() and stamp_file.read_text() == stamp):
-        logger.info("Preparing the data, without its test set.")
+        logger.info("Preparing a copy of the data, from which the test set is then deleted.")
         stamp_file.unlink(missing_ok=True)
         shutil.rmtree(copy.prepared, ignore_errors=True)
         prepare(project, copy)
