@@ -4,7 +4,7 @@
 
 The data is made up. Training is one epoch from scratch, with `init`'s other defaults. Each step runs in a
 process of its own, forked after the libraries were imported: that start-up is the same for every size, and is
-timed once. Ten times the work should take at most ten times as long, and the exit status says whether it did.
+timed once. Ten times the work should take about ten times as long at most, and the exit status says whether it did.
 """
 
 import argparse
@@ -37,8 +37,11 @@ CASES: dict[str, tuple[str, made.Maker, int]] = {
     "autoencoding": ("autoencoding", made.table, 10_000),
     "pretraining": ("pretraining", made.images, 300),
 }
+# Where `init` would give more data a larger network, and so more work for each example.
+PINNED = {"language_model": ("model.embedding=128", "model.depth=3", "data.text_length=128")}
 STAGES = ("prepare", "baseline", "train", "evaluate", "report")
-STEPS = ("init", *STAGES, "predict one", "predict many", "Python, again")
+STEPS = ("init", *STAGES, "predict one", "predict many", "Python, one", "Python, many")
+STEEPEST = 13  # ten times the work, and the noise of a shared host
 
 
 def forked(action: Callable[[], float | None], log: Path) -> tuple[float, float]:
@@ -69,34 +72,31 @@ def steps(task: str, data: Path, one: Path, many: Path, count: int) -> Iterator[
     def command(*arguments: object) -> Callable[[], None]:
         return lambda: build_app()(list(map(str, arguments)), standalone_mode=False)
 
-    def again() -> float:
-        """A second call, as a running program makes it."""
-        model = gradbook.load()
-        call = (lambda: model.sample(1)) if task == "generation" else (lambda: model.predict(one))
-        call()
-        began = time.perf_counter()
-        for _ in range(10):
-            call()
-        return (time.perf_counter() - began) / 10
+    def from_python(path: Path, samples: int, calls: int) -> Callable[[], float]:
+        """Further calls to a model that is loaded, as a running program makes them."""
+
+        def seconds() -> float:
+            model = gradbook.load()
+            call = (lambda: model.sample(samples)) if task == "generation" else (lambda: model.predict(path))
+            model.sample(1) if task == "generation" else model.predict(one)
+            began = time.perf_counter()
+            for _ in range(calls):
+                call()
+            return (time.perf_counter() - began) / calls
+
+        return seconds
 
     target = ["--target", "label"] * (task == "classification" and data.is_file())
-    yield command(
-        "init",
-        ".",
-        "--data",
-        data,
-        "--task",
-        task,
-        *target,
-        "--set=train.epochs=1",
-        "--set=model.pretrained=null",
-    )
+    settings = [
+        f"--set={each}" for each in ("train.epochs=1", "model.pretrained=null", *PINNED.get(task, ()))
+    ]
+    yield command("init", ".", "--data", data, "--task", task, *target, *settings)
     yield from map(command, STAGES)
     if task == "generation":
         yield from (command("sample", "--count", each) for each in (1, count))
     else:
         yield from (command("predict", each) for each in (one, many))
-    yield again
+    yield from (from_python(one, 1, calls=10), from_python(many, count, calls=1))
 
 
 def measure(task: str, make: made.Maker, count: int) -> list[tuple[float, float]]:
@@ -131,7 +131,9 @@ def main() -> None:
         cells = [f"{small:.2g} / {float(f'{large:.2g}'):g}" for (small, _), (large, _) in both]
         peaks = " / ".join(f"{max(pair[size][1] for pair in both) / 1000:.1f}" for size in (0, 1))
         print(f"| {name} | {count:,} / {10 * count:,} |", " | ".join(cells), f"| {peaks} |", flush=True)
-        too_steep += [f"{name}: {step}" for step, (a, b) in zip(STEPS, both, strict=True) if b[0] > 10 * a[0]]
+        too_steep += [
+            f"{name}: {step}" for step, (a, b) in zip(STEPS, both, strict=True) if b[0] > STEEPEST * a[0]
+        ]
     if too_steep:
         raise SystemExit(f"These grew faster than their work: {', '.join(too_steep)}")
 

@@ -79,7 +79,7 @@ def _account(inferred: Inferred) -> Iterator[tuple[str, str]]:
     for name, split in inferred.splits.parts.items():
         if len(split.examples):
             yield name, f"{len(split.examples):,} examples ({split.origin})"
-    network = params.model.architecture
+    network = "the usual network" if params.model.architecture == "auto" else params.model.architecture
     if params.model.pretrained:
         source = "" if params.model.pretrained_folder else ", downloaded when it first trains"
         network = f"{params.model.pretrained} (pretrained{source})"
