@@ -4,7 +4,7 @@
 
 The data is made up. Training is one epoch from scratch, with `init`'s other defaults. Each step runs in a
 process of its own, forked after the libraries were imported: that start-up is the same for every size, and is
-timed once. Ten times the work should take about ten times as long at most, and the exit status says whether it did.
+timed once. The exit status is 1 if ten times the work took clearly more than ten times as long.
 """
 
 import argparse
@@ -37,8 +37,10 @@ CASES: dict[str, tuple[str, made.Maker, int]] = {
     "autoencoding": ("autoencoding", made.table, 10_000),
     "pretraining": ("pretraining", made.images, 300),
 }
-# Where `init` would give more data a larger network, and so more work for each example.
-PINNED = {"language_model": ("model.embedding=128", "model.depth=3", "data.text_length=128")}
+PINNED = {  # where more data would get a larger network or vocabulary, and so more work for each example
+    "language_model": ("model.embedding=128", "model.depth=3", "data.text_length=128"),
+    "word_embedding": ("data.vocabulary=1000",),
+}
 STAGES = ("prepare", "baseline", "train", "evaluate", "report")
 STEPS = ("init", *STAGES, "predict one", "predict many", "Python, one", "Python, many")
 STEEPEST = 13  # ten times the work, and the noise of a shared host

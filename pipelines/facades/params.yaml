@@ -46,7 +46,7 @@ train:
   runs: 1                   # seeds to train; scores are their mean
   precision: auto           # auto, float32, bfloat16 or float16; weights are always float32
   device: auto              # auto, cpu or gpu
-  discriminator_rate: 0.3   # its multiple of train.learning_rate
+  discriminator_rate: 0.3   # the discriminator's multiple of train.learning_rate
   passes: 9                 # passes over the training set that count as one epoch
 
 # How it is judged

@@ -49,7 +49,7 @@ train:
   runs: 1                   # seeds to train; scores are their mean
   precision: auto           # auto, float32, bfloat16 or float16; weights are always float32
   device: auto              # auto, cpu or gpu
-  discriminator_rate: 0.2   # its multiple of train.learning_rate
+  discriminator_rate: 0.2   # the discriminator's multiple of train.learning_rate
 
 # How it is judged
 evaluate:

@@ -27,6 +27,8 @@ stages:
     - .gradbook/installed/workflows/health.py
     - .gradbook/installed/workflows/prepare.py
     - .gradbook/installed/workflows/own_data.py
+    - .gradbook/installed/workflows/quiet.py
+    - .gradbook/installed/workflows/ranges.py
     - .gradbook/installed/workflows/study
     params:
     - params.yaml:

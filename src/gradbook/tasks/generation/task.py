@@ -20,10 +20,10 @@ import numpy as np
 
 from gradbook.analysis import samples
 from gradbook.errors import GradbookError
-from gradbook.features.by_column import ByColumn
 from gradbook.params.generation import GenerationModel, GenerationTrain
 from gradbook.tasks.keys import PARTS, dotted, keys_of, refusal
-from gradbook.tasks.task import Scorer, Settings, Task
+from gradbook.tasks.task import Scorer, Settings
+from gradbook.tasks.unlabelled_images import FromImagesAlone
 
 if TYPE_CHECKING:
     from gradbook.data.examples import Examples
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from gradbook.tasks.learner import Learner
 
 
-class Generation(Task):
+class Generation(FromImagesAlone):
     keys = (
         dotted("data", "media manual_dir target image_size image_channels label_map")
         | dotted("data", "sheet encoding delimiter header decimal date_order missing columns label_separator")
@@ -57,9 +57,6 @@ class Generation(Task):
     offers = frozenset({"sample"})
     logged = ("frechet_distance", "precision", "recall", "variety", "class_coverage", "accuracy")
     most_scored = 5000
-    learns_labels = False
-    preprocessing: ByColumn
-    preprocessing_type = ByColumn
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -73,22 +70,18 @@ class Generation(Task):
     def is_conditional(self, params: Params) -> bool:
         return bool(self.classes) and params.model.conditional
 
-    @classmethod
-    def survey(cls, params: Params, given: Settings) -> tuple[Examples, Params]:
-        from gradbook.data.reading import survey_examples
+    @staticmethod
+    def usable(examples: Examples) -> Examples:
+        """The images, with the first target that is a class."""
+        from gradbook.data.examples import Note
+        from gradbook.data.reading import images_alone
 
-        examples, params = survey_examples(params, given, needs_labels=False)
-        return _images_and_classes(examples), params
-
-    @classmethod
-    def suggest_split(cls, examples: Examples, params: Params) -> Settings:
-        return super().suggest_split(examples, params) | {"split.train_dev": 0.0}  # there is no ladder
-
-    @classmethod
-    def read(cls, params: Params) -> Examples:
-        from gradbook.data.reading import read_examples
-
-        return _images_and_classes(read_examples(params, needs_labels=False))
+        examples = images_alone(examples, "generation")
+        kept = [name for name, kind in examples.targets.items() if kind == "class"][:1]
+        if unused := [name for name in examples.targets if name not in kept]:
+            text = f"{', '.join(unused)} will not be used, since a GAN is conditional on one class per image."
+            examples = examples.with_notes(Note(kind="unused_labels", text=text, count=0))
+        return replace(examples, targets=dict.fromkeys(kept, "class"))
 
     @classmethod
     def split(cls, examples: Examples, params: Params) -> Splits:
@@ -165,16 +158,3 @@ def _scorer(name: str, predictions: Arrays) -> Scorer:
     if "asked" not in predictions:
         return lambda rows: math.nan
     return lambda rows: float(np.mean(read[rows] == predictions["asked"][rows, None]))
-
-
-def _images_and_classes(examples: Examples) -> Examples:
-    """The images, with the first target that is a class."""
-    from gradbook.data.examples import Note
-    from gradbook.data.reading import images_alone
-
-    examples = images_alone(examples, "generation")
-    kept = [name for name, kind in examples.targets.items() if kind == "class"][:1]
-    if unused := [name for name in examples.targets if name not in kept]:
-        text = f"{', '.join(unused)} will not be used, since a GAN is conditional on one class per image."
-        examples = examples.with_notes(Note(kind="unused_labels", text=text, count=0))
-    return replace(examples, targets=dict.fromkeys(kept, "class"))

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from gradbook.errors import GradbookError
-from gradbook.features.by_column import ByColumn
 from gradbook.params.data import SharedData
 from gradbook.tasks.keys import PARTS, dotted, keys_of, refusal, refuse_unheeded
 from gradbook.tasks.network_keys import check_network
 from gradbook.tasks.pretraining.recipe import VIEW_KEYS, recipe
-from gradbook.tasks.task import Scorer, Settings, Task
+from gradbook.tasks.task import Scorer, Settings
+from gradbook.tasks.unlabelled_images import FromImagesAlone
 from gradbook.tasks.watching import Watched, input_signals
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ FEWEST_LABELS = 100  # dev is drawn from the labelled rows, and fewer would leav
 CONTRASTED = 128  # images among whose views each seeks its twin, when a split is scored
 
 
-class Pretraining(Task):
+class Pretraining(FromImagesAlone):
     """Labels, where there are any, only score the features. Dev and test are then a classifier's own."""
 
     keys = (
@@ -45,25 +45,11 @@ class Pretraining(Task):
     offers = frozenset({"predict", "export", "drift"})
     logged = ("loss", "match_accuracy", "neighbour_accuracy")
     most_scored = 3000
-    learns_labels = False
-    preprocessing: ByColumn
-    preprocessing_type = ByColumn
 
     @property
     def metrics(self) -> dict[str, bool]:  # type: ignore[override]
         probe = {"neighbour_accuracy": True} if self.preprocessing.targets else {}
         return probe | {"loss": False, "match_accuracy": True}
-
-    @classmethod
-    def survey(cls, params: Params, given: Settings) -> tuple[Examples, Params]:
-        from gradbook.data.reading import survey_examples
-
-        examples, params = survey_examples(params, given, needs_labels=False)
-        return _images_and_classes(examples), params
-
-    @classmethod
-    def suggest_split(cls, examples: Examples, params: Params) -> Settings:
-        return super().suggest_split(examples, params) | {"split.train_dev": 0.0}  # there is no ladder
 
     def suggest(self, params: Params, train: Examples) -> Settings:
         from gradbook.tasks.by_column import shape_keys
@@ -77,11 +63,21 @@ class Pretraining(Task):
         for label, text in account(self.preprocessing, params):
             yield ("probe", f"{text}; scored, never learnt") if label == "target" else (label, text)
 
-    @classmethod
-    def read(cls, params: Params) -> Examples:
-        from gradbook.data.reading import read_examples
+    @staticmethod
+    def usable(examples: Examples) -> Examples:
+        """With the first target that is a class, if enough rows have it."""
+        from gradbook.data.reading import images_alone
+        from gradbook.data.unlabelled import set_unlabelled_aside
 
-        return _images_and_classes(read_examples(params, needs_labels=False))
+        examples = images_alone(examples, "pretraining")
+        for name, kind in examples.targets.items():
+            if kind == "class" and examples.column(name).count() >= FEWEST_LABELS:
+                labelled = set_unlabelled_aside(replace(examples, targets={name: kind}))
+                return replace(labelled, notes=examples.notes)  # none is lost: the rest join train
+        if not examples.targets:
+            return examples
+        text = f"The labels are not used: a probe needs {FEWEST_LABELS} images that have one class each."
+        return replace(examples, targets={}).with_notes({"kind": "unused_labels", "text": text, "count": 0})
 
     @classmethod
     def split(cls, examples: Examples, params: Params) -> Splits:
@@ -154,22 +150,6 @@ class Pretraining(Task):
 
     def watch(self, arrays: Arrays, predictions: Arrays) -> Watched:
         return Watched(input_signals(self.preprocessing, arrays))
-
-
-def _images_and_classes(examples: Examples) -> Examples:
-    """With the first target that is a class, if enough rows have it."""
-    from gradbook.data.reading import images_alone
-    from gradbook.data.unlabelled import set_unlabelled_aside
-
-    examples = images_alone(examples, "pretraining")
-    for name, kind in examples.targets.items():
-        if kind == "class" and examples.column(name).count() >= FEWEST_LABELS:
-            labelled = set_unlabelled_aside(replace(examples, targets={name: kind}))
-            return replace(labelled, notes=examples.notes)  # none is lost: the rest join train
-    if not examples.targets:
-        return examples
-    text = f"The labels are not used: a probe needs {FEWEST_LABELS} images that have one class each."
-    return replace(examples, targets={}).with_notes({"kind": "unused_labels", "text": text, "count": 0})
 
 
 def _by_row(arrays: Arrays, predictions: Arrays) -> dict[str, np.ndarray]:
