@@ -84,8 +84,12 @@ def beam_search(
 
 
 def _rows(state: Any, rows: np.ndarray) -> Any:
-    indices = ops.convert_to_tensor(rows.astype("int32"))
-    return tree.map_structure(lambda tensor: ops.take(tensor, indices, axis=0), state)
+    def taken(tensor: Any) -> Any:
+        return (
+            tensor[rows] if isinstance(tensor, np.ndarray) else ops.take(tensor, rows.astype("int32"), axis=0)
+        )
+
+    return tree.map_structure(taken, state)
 
 
 def _likeliest(logits: Tensor, count: int) -> tuple[np.ndarray, np.ndarray]:
