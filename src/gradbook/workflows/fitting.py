@@ -56,6 +56,8 @@ def training_arrays(params: Params, prepared: Prepared) -> Arrays:
 
 class Fitting:
     def __init__(self, params: Params, prepared: Prepared, scratch: Path | None = None) -> None:
+        # Keras numbers its layers, and TensorFlow orders some sums by name, so earlier fits would show.
+        keras.utils.clear_session(free_memory=False)
         self._params, self._prepared = params, prepared
         self._task = load_task(params.task, prepared.summary["preprocessing"])
         self._task.validate(params)

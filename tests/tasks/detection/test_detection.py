@@ -231,8 +231,8 @@ def test_a_pretrained_backbone_trains_alike_twice(start, blocks, tiny_resnet):
         "augment.rotation": 10,
     }
     project = start(blocks["yolo"], settings).run("prepare train")
-    first = (project.path / "metrics/history.csv").read_bytes()
-    assert (project.run("train").path / "metrics/history.csv").read_bytes() == first
+    first = (project.path / "models/model.keras").read_bytes()
+    assert (project.run("train").path / "models/model.keras").read_bytes() == first
 
 
 @pytest.mark.slow

@@ -1,4 +1,3 @@
-import keras
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,7 +32,6 @@ def labelled(start, tmp_path_factory):
         swatch(rng, index % 3).save(data / COLOURS[index % 3] / f"{index}.png")
     (data / "unlabelled").mkdir()
     swatch(rng, 0).save(data / "unlabelled" / "one.png")
-    keras.backend.clear_session()  # layers are numbered as in a new process
     settings = {"train.epochs": 3, "train.passes": 30, "train.discriminator_steps": 2}
     return start(data, SMALL | settings).run()
 
@@ -104,7 +102,6 @@ def test_a_run_killed_in_the_judge_and_in_the_gan_resumes_to_the_same_bytes(labe
     for _ in range(2):
         with pytest.raises(ZeroDivisionError):
             project.run("train")
-    keras.backend.clear_session()
     project.run("train")
     assert stops == ["fit-judge", "fit-0"]
     for path in (*(labelled.path / "models").iterdir(), labelled.path / "metrics/history.csv"):
