@@ -2,13 +2,14 @@
 
     python benchmarks/serving.py MODELS INPUT
 
-INPUT is a table or a folder of images that the model in MODELS takes. Each request holds one example. The
-plain route encodes it as gradbook does, and calls `model.predict_on_batch`. The clients share the machine.
+INPUT is a table of numbers and categories, or a folder of images at the model's own size. Each request holds
+one example. The plain route encodes it by hand, and calls `model.predict_on_batch`. The clients share the machine.
 """
 
 import argparse
 import asyncio
 import base64
+import io
 import json
 import socket
 import statistics
@@ -26,27 +27,40 @@ CLIENTS, EXAMPLES = 32, 64
 
 
 def plain_server(models: Path, port: int) -> None:
-    import keras
+    """For a classifier, with no more encoding or checking than it must have."""
     import uvicorn
     from fastapi import FastAPI
+    from PIL import Image
 
     import gradbook
-    from gradbook.shipping.serving.requests import as_examples, request_type, rows_of
+    from gradbook.features.numbers import standardized
 
     predictor, app = gradbook.load(models), FastAPI()
     task, model = predictor.bundle.task, predictor.model
-    shape = request_type(task.preprocessing.inputs)
+    codecs, (target,) = task.preprocessing.codecs, task.preprocessing.targets
+    spellings = codecs["categories"].values if "categories" in codecs else {}
+    ids = {name: {value: at for at, value in enumerate(values, 1)} for name, values in spellings.items()}
+
+    def encoded(row: Any) -> Any:
+        if "image" in codecs:
+            return np.atleast_3d(Image.open(io.BytesIO(base64.b64decode(row))))[None]
+        columns = codecs["numbers"].columns
+        parts = [
+            part for each in columns for part in standardized(each, np.array([row[each["name"]]], float))
+        ]
+        categories = [[known.get(row[name], 0) for name, known in ids.items()]]
+        return {
+            "numbers": np.stack(parts, axis=1).astype("float32"),
+            "categories": np.array(categories, "int32"),
+        }
 
     @app.post("/predict")
-    async def predict(request: shape) -> dict[str, Any]:  # a thread for each request is slower
-        examples = as_examples(rows_of(request, task.preprocessing.inputs), task.preprocessing)
-        arrays = task.preprocessing.encode(examples)
-        outputs = model.predict_on_batch(
-            keras.tree.map_structure(lambda each: arrays[each.name], model.input)
-        )
-        outputs = outputs if isinstance(outputs, dict) else {model.output_names[0]: outputs}
-        answers = task.decode(task.predictions(outputs, predictor.bundle.decisions))
-        return {"predictions": answers.to_dict("records")}
+    async def predict(request: dict[str, Any]) -> dict[str, Any]:  # a thread for each request is slower
+        logits = model.predict_on_batch(encoded(request["inputs"][0]))
+        found = task.predictions({target.name: logits}, predictor.bundle.decisions)
+        shares = zip(target.classes, found[f"{target.name}_probabilities"][0].tolist(), strict=True)
+        answer = {f"probability_{name}": share for name, share in shares}
+        return {"predictions": [{"prediction": target.classes[found[target.name][0]], **answer}]}
 
     uvicorn.run(app, port=port, access_log=False)
 
@@ -120,17 +134,13 @@ def main() -> None:
             [asyncio.run(load(port, requests, options.seconds)) for port in (our_port, plain_port)]
             for _ in range(4)
         ]
-    rates = [
-        statistics.median(rate for rate, _ in side) for side in zip(*rounds[1:], strict=True)
-    ]  # less a warm-up
+    warm = zip(*rounds[1:], strict=True)
+    rates = [statistics.median(rate for rate, _ in side) for side in warm]
     (_, batched), (_, single) = rounds[-1]
     for at in batched.keys() & single.keys():
         for name, value in batched[at].items():
-            same = (
-                value == single[at][name]
-                if isinstance(value, str)
-                else np.isclose(value, single[at][name], 1e-4, 1e-5)
-            )
+            other = single[at][name]
+            same = str(value) == other if isinstance(other, str) else np.isclose(value, other, 1e-4, 1e-5)
             assert same, (batched[at], single[at])
     print(
         f"gradbook {rates[0]:,.0f}/s, plain {rates[1]:,.0f}/s: {rates[0] / rates[1]:.1f} times, answers alike"

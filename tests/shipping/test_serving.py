@@ -15,6 +15,7 @@ import gradbook
 from gradbook.errors import GradbookError
 from gradbook.shipping.serving import batching
 from gradbook.shipping.serving.app import build_app
+from gradbook.shipping.serving.requests import checked_media
 
 
 def ask(project, *requests, **options):
@@ -142,6 +143,30 @@ def test_requests_that_arrive_meanwhile_share_a_batch_and_too_many_are_turned_aw
     answers = [each if isinstance(each, list) else type(each) for each in asyncio.run(send())]
     assert answers == [["A"], ["B", "C"], ["D"], GradbookError, ["E"], batching.BusyError]
     assert batches[:2] == [["a"], ["b", "c", "d", "bad", "e"]]
+
+
+def test_clients_that_came_together_are_awaited_together():
+    batches = []
+
+    async def client(batcher, turns):
+        await batcher(["first"])
+        for _ in range(turns):  # as each reads its answer and writes again
+            await asyncio.sleep(0)
+        await batcher(["second"])
+
+    async def send():
+        batcher = batching.Batcher(lambda rows: batches.append(rows) or rows)
+        await batcher(["alone"])
+        await asyncio.gather(*(client(batcher, turns) for turns in range(6)))
+
+    asyncio.run(send())
+    assert batches == [["alone"], ["first"] * 6, ["second"] * 6]
+
+
+def test_an_image_past_the_limit_is_refused_from_its_header():
+    Image.new("1", (8000, 8000)).save(written := io.BytesIO(), "png")
+    with pytest.raises(ValueError, match="50,000,000 pixels at most"):
+        checked_media(written.getvalue()[:100], "image")
 
 
 @pytest.mark.slow

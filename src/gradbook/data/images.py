@@ -49,19 +49,26 @@ def stored_size(source: Path | bytes) -> tuple[tuple[int, int], int]:
         return image.size, orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
+def pixel_count(source: bytes, formats: tuple[str, ...]) -> int:
+    """From the header alone, where `stored_size` decodes a PNG to find its EXIF."""
+    with _opened(source, formats) as image:
+        return image.width * image.height
+
+
 @contextlib.contextmanager
-def _opened(source: Path | bytes) -> Iterator[Image.Image]:
+def _opened(source: Path | bytes, formats: tuple[str, ...] | None = None) -> Iterator[Image.Image]:
     _configure_pillow()
     name = source if isinstance(source, Path) else "An image"
     try:
-        with Image.open(source if isinstance(source, Path) else io.BytesIO(source)) as image:
+        with Image.open(source if isinstance(source, Path) else io.BytesIO(source), formats=formats) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
     except Image.DecompressionBombError as error:
         raise GradbookError(f"{name} has more than the limit of {MAX_PIXELS:,} pixels. Shrink it.") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        cause = "not an image file" if isinstance(error, Image.UnidentifiedImageError) else error
+        unknown = f"none of {', '.join(formats)}" if formats else "not an image file"
+        cause = unknown if isinstance(error, Image.UnidentifiedImageError) else error
         raise GradbookError(f"{name} cannot be read as an image ({cause}). Replace or remove it.") from error
 
 

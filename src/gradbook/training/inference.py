@@ -100,7 +100,9 @@ def _batches(
     values = sum(int(np.prod(array.shape[1:])) for name, array in inputs.items() if name not in sequences)
     values = max(values, sum(math.prod(t.shape[1:]) for t in model.outputs if None not in t.shape[1:]))
     for length in np.unique(buckets).tolist() or [int(BUCKETS[0])]:  # no rows still give outputs of a shape
-        size = int(np.clip(2 ** int(np.log2(max(BATCH_VALUES // max(values, 1), 1))), 4, 256))
+        # A lone example pays for a whole batch, so only the cheap rows of a table come in large ones.
+        most = 256 if values < 256 else 64
+        size = int(np.clip(2 ** int(np.log2(max(BATCH_VALUES // max(values, 1), 1))), 4, most))
         size = min(size, max(BATCH_STEPS // length, 1)) if sequences else size
         rows = np.flatnonzero(buckets == length)
         for start in range(0, max(len(rows), 1), size):

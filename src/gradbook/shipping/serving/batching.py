@@ -8,6 +8,7 @@ from typing import Any
 
 MOST_IN_BATCH = 256  # rows, unless one request has more
 MOST_WAITING = 512  # requests
+LULL = 0.001  # seconds without a new request, after which no more are awaited
 
 
 class BusyError(Exception):
@@ -15,13 +16,18 @@ class BusyError(Exception):
 
 
 class Batcher:
-    """No request waits for company: a lone one goes at once. `answer` gives an answer for each row."""
+    """`answer` gives an answer for each row.
+
+    A batch has a fixed cost, so it waits while as many clients as came last time are still arriving. A lone
+    client's request goes at once.
+    """
 
     def __init__(self, answer: Callable[[list[Any]], list[Any]]) -> None:
         self._answer = answer
         self._waiting: deque[tuple[list[Any], asyncio.Future]] = deque()
         self._thread = ThreadPoolExecutor(1)  # so that the server goes on reading requests meanwhile
         self._worker: asyncio.Task | None = None
+        self._clients = 1  # as many as were seen at once during the last batch
 
     async def __call__(self, rows: list[Any]) -> list[Any]:
         if len(self._waiting) >= MOST_WAITING:
@@ -34,11 +40,15 @@ class Batcher:
 
     async def _work(self) -> None:
         while self._waiting:
+            arrived = 0
+            while arrived < (arrived := len(self._waiting)) < min(self._clients, MOST_IN_BATCH):
+                await asyncio.sleep(LULL)
             batch = [self._waiting.popleft()]
             room = MOST_IN_BATCH - len(batch[0][0])
             while self._waiting and (room := room - len(self._waiting[0][0])) >= 0:
                 batch.append(self._waiting.popleft())
             await self._settle(batch)
+            self._clients = len(batch) + len(self._waiting)
 
     async def _settle(self, batch: list[tuple[list[Any], asyncio.Future]]) -> None:
         rows = [row for some, _ in batch for row in some]

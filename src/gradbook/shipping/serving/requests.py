@@ -3,7 +3,6 @@
 import base64
 import binascii
 import datetime
-import io
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,12 +10,11 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, create_model
 
 from gradbook.data.audio import decode_audio, measure_audio
 from gradbook.data.examples import MEDIA_KINDS, Examples, as_objects, make_places
-from gradbook.data.images import decode_image, stored_size
+from gradbook.data.images import decode_image, pixel_count
 from gradbook.data.limits import MAX_AUDIO_SECONDS
 from gradbook.data.raw import GIVEN, read_raw
 from gradbook.errors import GradbookError
@@ -36,15 +34,10 @@ def checked_media(content: bytes, kind: str) -> bytes:
     try:
         if kind == "audio":
             measure_audio(content)
-            return content
-        (width, height), _ = stored_size(content)
-        Image.open(io.BytesIO(content), formats=IMAGE_FORMATS).close()
+        elif pixel_count(content, IMAGE_FORMATS) > MOST_PIXELS:
+            raise ValueError(f"An image may have {MOST_PIXELS:,} pixels at most.")
     except GradbookError as error:
         raise ValueError(problem_text(error)) from error
-    except Image.UnidentifiedImageError as error:
-        raise ValueError(f"An image must be one of {', '.join(IMAGE_FORMATS)}.") from error
-    if width * height > MOST_PIXELS:
-        raise ValueError(f"An image may have {MOST_PIXELS:,} pixels at most.")
     return content
 
 
