@@ -3,7 +3,8 @@
     python benchmarks/serving.py MODELS INPUT
 
 INPUT is a table of numbers and categories, or a folder of images at the model's own size. Each request holds
-one example. The plain route encodes it by hand, and calls `model.predict_on_batch`. The clients share the machine.
+one example. The plain route encodes it by hand, and calls `model.predict_on_batch`. The clients share the
+machine.
 """
 
 import argparse
