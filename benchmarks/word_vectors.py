@@ -23,9 +23,8 @@ def train_gensim(project: Path, by_line: bool, seed: int) -> KeyedVectors:
     with contextlib.chdir(project):
         text = "\n".join(read_corpus(load_params(Path("params.yaml"))).column("text"))
     sentences = split_words(re.split(r"\n" if by_line else r"\n\s*\n", text)).to_pylist()
-    pieces = [
-        words[at : at + 10_000] for words in sentences for at in range(0, len(words), 10_000)
-    ]  # its limit
+    # gensim reads no more than 10,000 words of a sentence.
+    pieces = [words[at : at + 10_000] for words in sentences for at in range(0, len(words), 10_000)]
     began = time.process_time()
     vectors = Word2Vec(pieces, sg=1, seed=seed, workers=1).wv
     print(f"gensim trained in {time.process_time() - began:.0f} CPU seconds.")

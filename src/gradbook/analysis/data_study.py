@@ -30,9 +30,8 @@ def study_data(prepared: Prepared, features: Sequence[Feature], targets: Sequenc
         vectorize = fit_vectorizer(features, train)
         seen, dev = vectorize(train), vectorize(prepared.arrays("dev"))
         judge, shift = _best_judge(features, targets), shift_auc(prepared, features)
-        for name in (
-            [*BASELINES, judge] if shift else BASELINES
-        ):  # the judge's dev error only measures a shift
+        # The judge's dev error only measures a shift.
+        for name in [*BASELINES, judge] if shift else BASELINES:
             study.arrays[name] = {
                 target.name: baseline_outputs(name, target, seen, train[target.name], dev)
                 for target in targets

@@ -63,9 +63,8 @@ def after_backbones(network: keras.Model) -> keras.Model:
     outputs = (
         network.output if isinstance(network.output, dict) else {network.output_names[0]: network.output}
     )
-    rest = keras.Model(
-        list(cuts.values()), outputs
-    )  # Keras renames inputs that it cuts, hence a second model
+    # Keras renames inputs that it cuts, hence a second model.
+    rest = keras.Model(list(cuts.values()), outputs)
     inputs = {
         name: keras.Input(cut.shape[1:], dtype="float32" if name.endswith(FEATURES) else cut.dtype, name=name)
         for name, cut in cuts.items()

@@ -50,6 +50,5 @@ def save_accuracy_curves(path: Path, table: pd.DataFrame) -> None:
 def _save(figure: Figure, path: Path) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the printed table has every name in full
-        figure.savefig(
-            path, dpi=130, metadata={"Software": "gradbook"}
-        )  # which marks a file as ours to replace
+        # The mark by which a later run knows that it may replace the file.
+        figure.savefig(path, dpi=130, metadata={"Software": "gradbook"})

@@ -23,9 +23,8 @@ class Drift:
     examples: int
     dev_examples: int
     shifts: list[Shift]  # of every signal, those that drifted first
-    to_label: (
-        pd.DataFrame
-    )  # `input`, any `doubt` and `novelty` of each distinct example, the most useful first
+    # `input`, any `doubt` and `novelty` of each distinct example, the most useful first.
+    to_label: pd.DataFrame
 
     def lines(self) -> Iterator[str]:
         """The signals that drifted. The embedding's directions mean nothing apart, so they share a line."""

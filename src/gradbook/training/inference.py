@@ -12,13 +12,11 @@ from gradbook.data.prepared import Arrays, count_rows, take_rows
 from gradbook.training.engines import engine_type
 from gradbook.training.objective import Batch, Tensor
 
-BATCH_VALUES = (
-    2**18
-)  # input or output values per batch: enough to fill the cores, few enough to stay in cache
+# Input or output values per batch: enough to fill the cores, few enough to stay in cache.
+BATCH_VALUES = 2**18
 BATCH_STEPS = 1024  # the same for sequences, whose every id becomes a vector
-BUCKETS = np.array(
-    [8, *(base << power for power in range(20) for base in (12, 16))]
-)  # 8, 12, 16, 24, 32, ...
+# 8, 12, 16, 24, 32, ...
+BUCKETS = np.array([8, *(base << power for power in range(20) for base in (12, 16))])
 _compiled: weakref.WeakKeyDictionary[keras.Model, dict[tuple, Callable]] = weakref.WeakKeyDictionary()
 StandIn = Callable[[Arrays, Arrays], Arrays]
 _stand_ins: dict[keras.Model, StandIn] = {}

@@ -110,9 +110,8 @@ class Fitter:
         )
 
         model, decisions = self._current(), {}
-        if (
-            type(self._task).decide is not Task.decide
-        ):  # otherwise dev, perhaps by beam search, would run for nothing
+        # With nothing to decide, dev would run for nothing, perhaps by beam search.
+        if type(self._task).decide is not Task.decide:
             decisions = self._task.decide(self._dev, self.learner.infer(model, self._dev), self._params)
         setup, self._setup = self._setup, 0.0
         run = Run(

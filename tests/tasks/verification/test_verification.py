@@ -184,9 +184,8 @@ def test_thirty_photos_go_through_a_pretrained_network(start, people, tiny_resne
     assert {"roc_auc", "one_shot_accuracy"} <= project.json("metrics/scores.json")["dev"].keys()
     layers = {layer.name: layer for layer in gradbook.load(project.path / "models").model.layers}
     kernel = layers["projection"].kernel.numpy()
-    np.testing.assert_allclose(
-        kernel.T @ kernel, np.eye(kernel.shape[1]), atol=0.3
-    )  # it kept their distances
+    # It kept their distances.
+    np.testing.assert_allclose(kernel.T @ kernel, np.eye(kernel.shape[1]), atol=0.3)
 
 
 @pytest.mark.slow

@@ -15,9 +15,8 @@ from gradbook.nn.kernels import portable
 from gradbook.nn.kernels.portable import Tensor, Tensors
 from gradbook.nn.kernels.word_masks import dropout_kernel
 
-_SPLIT_AT_A_LOSS = range(
-    513, 2**14
-)  # sizes for which the Adam kernel wakes threads that cost more than they do
+# Sizes for which the Adam kernel wakes threads that cost more than they do.
+_SPLIT_AT_A_LOSS = range(513, 2**14)
 _FEW_VALUES = 128  # up to here the whole formula takes less than the 0.1 ms that the kernel needs to start
 
 
