@@ -97,11 +97,11 @@ def _batches(
     buckets = BUCKETS[np.searchsorted(BUCKETS, lengths)]
     values = sum(int(np.prod(array.shape[1:])) for name, array in inputs.items() if name not in sequences)
     values = max(values, sum(math.prod(t.shape[1:]) for t in model.outputs if None not in t.shape[1:]))
+    # A lone example pays for a whole batch, so only the cheap rows of a table come in large ones.
+    most = 256 if values < 256 else 64
+    usual = int(np.clip(2 ** int(np.log2(max(BATCH_VALUES // max(values, 1), 1))), 4, most))
     for length in np.unique(buckets).tolist() or [int(BUCKETS[0])]:  # no rows still give outputs of a shape
-        # A lone example pays for a whole batch, so only the cheap rows of a table come in large ones.
-        most = 256 if values < 256 else 64
-        size = int(np.clip(2 ** int(np.log2(max(BATCH_VALUES // max(values, 1), 1))), 4, most))
-        size = min(size, max(BATCH_STEPS // length, 1)) if sequences else size
+        size = min(usual, max(BATCH_STEPS // length, 1)) if sequences else usual
         rows = np.flatnonzero(buckets == length)
         for start in range(0, max(len(rows), 1), size):
             yield rows[start : start + size], size, length

@@ -49,9 +49,17 @@ def test_a_frozen_backbone_sees_each_image_once_and_trains_as_if_it_saw_it_every
     stored = fit_runs(params, prepared)
     assert [count for count in seen if count] == [32, 8]
     monkeypatch.setattr(learner.SupervisedLearner, "precompute", lambda self, model, arrays, training: arrays)
-    for ours, plain in zip(stored.runs, fit_runs(params, prepared).runs, strict=True):
+    direct, dev = fit_runs(params, prepared), prepared.arrays("dev")
+
+    def dev_scores(trained, run):
+        trained.model.set_weights(run.weights)
+        predictions = trained.task.predictions(trained.learner.infer(trained.model, dev))
+        return trained.task.scores(dev, predictions, params)
+
+    for ours, plain in zip(stored.runs, direct.runs, strict=True):
         np.testing.assert_allclose(ours.weights[-2], plain.weights[-2], atol=1e-4)
         assert ours.history[-1] == pytest.approx(plain.history[-1], abs=1e-4)
+        assert dev_scores(stored, ours) == pytest.approx(dev_scores(direct, plain), abs=1e-4)
 
 
 @pytest.mark.slow
